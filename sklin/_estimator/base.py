@@ -1,0 +1,53 @@
+"""The base class of every estimator."""
+
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import Any, ClassVar, cast
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from sklin._estimator import saving
+from sklin._estimator.parameters import Function, Parameter, check_parameters, fill_docstring
+
+
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator with declared parameters and a versioned saved state.
+
+    `_parameters` may declare more than the class takes, so that a family can share one table.
+    """
+
+    _parameters: ClassVar[Mapping[str, Parameter]] = {}
+
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "{parameters}" in (cls.__doc__ or ""):
+            signature = inspect.signature(cls.__init__).parameters.values()
+            cls.__doc__ = fill_docstring(cls.__doc__, cls._parameters, signature)
+            saving.publish(cls)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return saving.stamp(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(saving.unstamp(state, type(self).__name__))
+
+
+def fit_method(method: Function) -> Function:
+    """Check the parameters before a fit, and put back the attributes if it fails or is stopped."""
+
+    @functools.wraps(method)
+    def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+        before = vars(self).copy()
+        check_parameters(type(self).__name__, self._parameters, before)
+        try:
+            return method(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Function, guarded)

@@ -1,0 +1,1 @@
+"""Linear models, with the names and parameters of `sklearn.linear_model`."""

@@ -1,0 +1,1 @@
+"""Decision trees, with the names and parameters of `sklearn.tree`."""
