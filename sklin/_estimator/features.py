@@ -88,7 +88,7 @@ def to_matrix(X: Any, estimator: Estimator | None = None) -> Matrix:
     if is_frame(X) and _is_plain(values := _frame_values(X)):
         return values
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     X = check_array(
         X,
         accept_sparse=True,
@@ -115,7 +115,7 @@ def check_finite(X: Matrix, estimator: Estimator | None = None, allow_nan: bool 
     names = getattr(estimator, "feature_names_in_", range(X.shape[1]))
     fault = "NaN" if np.isnan(values.flat[first]) else "infinity"
     raise ValueError(
-        f"Input X contains {fault} in column {names[column]!r}. Impute those values or drop their rows."
+        f"Input X contains {fault} in column {names[column]!r}. Impute it or drop those rows."
     )
 
 

@@ -127,7 +127,7 @@ def documented(declared: Mapping[str, Parameter]) -> Callable[[Function], Functi
 
 
 def draw_seed(random_state: int | np.random.RandomState | None) -> int:
-    """A seed for a kernel's generator. An integer serves as it is: a `RandomState` is slow to make."""
+    """A seed for a kernel's generator. An integer serves as it is, which saves a `RandomState`."""
     if isinstance(random_state, int | np.integer):
         return int(random_state)
     source = np.random if random_state is None else random_state

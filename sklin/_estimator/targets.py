@@ -53,20 +53,22 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, classes.searchsorted(labels)
 
 
-def sample_weights(sample_weight: Any, n_samples: int) -> np.ndarray | None:
-    """None, or a contiguous float64 weight for each row: none negative, and not all zero."""
+def sample_weights(sample_weight: Any, n_samples: int, relative: bool = False) -> np.ndarray | None:
+    """None, or a contiguous float64 weight for each row: none negative, and not all zero.
+
+    Where only `relative` weights matter, the largest is made one, so that no sum overflows.
+    """
     if sample_weight is None:
         return None
-    weight = _finite_floats(np.asarray(sample_weight), "sample_weight")
-    if np.ndim(sample_weight) == 0:
-        weight = np.full(n_samples, weight[0])
+    weight = np.asarray(sample_weight)
+    weight = _finite_floats(weight if weight.ndim else np.full(n_samples, weight), "sample_weight")
     if weight.shape != (n_samples,):
         raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_samples} rows.")
     if weight.min() < 0:
         raise ValueError("Negative values in sample_weight: a weight is a number of repetitions.")
     if not weight.any():
         raise ValueError("Every value in sample_weight is zero, which leaves no row to fit.")
-    return weight
+    return weight / weight.max() if relative else weight
 
 
 def class_weights(
