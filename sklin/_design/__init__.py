@@ -1,0 +1,1 @@
+"""The design matrix: the only layer that knows how X is stored."""

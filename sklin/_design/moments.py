@@ -1,0 +1,70 @@
+"""Sums of squares and products: all that a least-squares fit needs to know of tall data."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+class Moments:
+    """The centred products of X and k targets, from their raw sums.
+
+    `sums` is ZᵀWZ for Z = [X − x_shift, 1, y − y_shift]. Sums over separate rows add up, which
+    gives every training set from its folds, or a whole table from its partitions.
+
+    Attributes
+    ----------
+    gram, correlation, target_squares : AᵀWA (p × p), AᵀWb (p × k) and the diagonal of bᵀWb,
+        where A and b are X and y less their weighted means, or as they are without centring.
+    x_mean, y_mean : those means, or zeros.
+    """
+
+    def __init__(
+        self,
+        sums: np.ndarray,
+        n_features: int,
+        centred: bool,
+        x_shift: np.ndarray | None,
+        y_shift: np.ndarray | None,
+    ) -> None:
+        p = n_features
+        self.sums, self.centred, self.x_shift, self.y_shift = sums, centred, x_shift, y_shift
+        self.total_weight = float(sums[p, p])
+        self.drift = sums[p] / self.total_weight if centred else np.zeros(len(sums))
+        self.gram = np.multiply.outer(-sums[p, :p], self.drift[:p])
+        self.gram += sums[:p, :p]
+        self.correlation = sums[:p, p + 1 :] - sums[:p, p, None] * self.drift[p + 1 :]
+        squares = centre_squares(sums.diagonal(), sums[p] * self.drift)
+        self.square_norms, self.target_squares = squares[:p], squares[p + 1 :]
+        if not self.square_norms.all():
+            constant = self.square_norms == 0
+            self.gram[constant] = self.gram[:, constant] = self.correlation[constant] = 0
+
+    @property
+    def x_mean(self) -> np.ndarray:
+        drift = self.drift[: len(self.gram)]
+        return drift if self.x_shift is None else self.x_shift + drift
+
+    @property
+    def y_mean(self) -> np.ndarray:
+        drift = self.drift[len(self.gram) + 1 :]
+        return drift if self.y_shift is None else self.y_shift + drift
+
+    def with_sums(self, sums: np.ndarray) -> "Moments":
+        """The moments of other rows of the same table."""
+        return Moments(sums, len(self.gram), self.centred, self.x_shift, self.y_shift)
+
+
+def centre_squares(squares: np.ndarray, mean_part: np.ndarray) -> np.ndarray:
+    """Σ w (x − mean)² from Σ w x² and the mean's share of it; zero where only rounding is left."""
+    centred = squares - mean_part
+    centred[centred <= 1e-11 * squares] = 0
+    return centred
+
+
+def refuse_overflow(squares: np.ndarray, n_features: int, diagnose: Callable[[], None]) -> None:
+    """Raise unless the sums of squares, X's columns first, leave room to compute with."""
+    if not squares.max() < 1e300:
+        diagnose()
+        column = int(np.argmin(squares < 1e300))
+        culprit = f"Column {column} of X" if column < n_features else "y"
+        raise ValueError(f"{culprit} is too large: its squares add up to over 1e300. Rescale it.")

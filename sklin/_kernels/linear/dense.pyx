@@ -1,0 +1,221 @@
+"""A float32 or float64 array in C or Fortran order, read in place with a shift off each column."""
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cython cimport floating
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
+
+from sklin._kernels.common.hints cimport prefetch
+from sklin._kernels.linear.blas cimport gemm
+from sklin._kernels.linear.matrix cimport Matrix, Row
+from sklin._kernels.linear.vectors cimport axpy, dot
+
+cdef enum:
+    TILE = 32768  # values in a block that is converted for BLAS: half of a usual L2 cache
+
+
+cdef struct Part:
+    const char* values
+    const double* shifts  # along a row, or NULL
+    double shift  # of a column
+
+
+cdef inline Part _part(Dense X, Py_ssize_t line, Py_ssize_t first) noexcept nogil:
+    """A line from its entry `first` on."""
+    cdef Part part
+    part.values = Dense.at(X, line, first) if X.by_rows else Dense.at(X, first, line)
+    part.shifts, part.shift = NULL, 0
+    if X.shift and X.by_rows:
+        part.shifts = X.shift + first
+    elif X.shift:
+        part.shift = X.shift[line]
+    return part
+
+
+cdef inline double _dot(
+    const floating* x, const double* shifts, double shift, const double* v, Py_ssize_t size
+) noexcept nogil:
+    return dot(x, shifts, v, size) if shifts else dot(x, shift, v, size)
+
+
+cdef inline void _axpy(
+    double a, const floating* x, const double* shifts, double shift, double* v, Py_ssize_t size
+) noexcept nogil:
+    if shifts:
+        axpy(a, x, shifts, v, size)
+    else:
+        axpy(a, x, shift, v, size)
+
+
+cdef inline void _weighted_axpy(
+    double a, const floating* x, double shift, const double* weight, double* v, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        v[i] += a * weight[i] * (x[i] - shift)
+
+
+cdef inline void _load(
+    const floating* x, const double* shifts, double shift, const Py_ssize_t* picks,
+    Py_ssize_t size, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if picks:
+        for i in range(size):
+            out[i] = x[picks[i]] - (shifts[picks[i]] if shifts else shift)
+    else:
+        for i in range(size):
+            out[i] = x[i] - (shifts[i] if shifts else shift)
+
+
+cdef class Dense(Matrix):
+    """X − shift, for an X whose rows or whose columns are contiguous."""
+
+    def __init__(self, X, shift):
+        cdef Py_buffer view
+        cdef const double[::1] shifts
+        PyObject_GetBuffer(X, &view, PyBUF_STRIDES)
+        self.data = <const char*>view.buf
+        self.n_rows, self.n_columns = view.shape[0], view.shape[1]
+        self.row_bytes, self.column_bytes = view.strides[0], view.strides[1]
+        self.single = view.itemsize == 4
+        self.by_rows = not (
+            self.row_bytes == view.itemsize and self.column_bytes >= self.n_rows * view.itemsize
+        )
+        PyBuffer_Release(&view)
+        self.owners = X, shift
+        if shift is not None:
+            shifts = shift
+            self.shift = &shifts[0]
+
+    cdef const char* at(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+        return self.data + i * self.row_bytes + j * self.column_bytes
+
+    cdef double dot_part(
+        self, Py_ssize_t line, Py_ssize_t first, Py_ssize_t size, const double* v
+    ) noexcept nogil:
+        """The product of v with `size` entries of a line."""
+        cdef Part x = _part(self, line, first)
+        if self.single:
+            return _dot(<const float*>x.values, x.shifts, x.shift, v, size)
+        return _dot(<const double*>x.values, x.shifts, x.shift, v, size)
+
+    cdef void axpy_part(
+        self, Py_ssize_t line, Py_ssize_t first, Py_ssize_t size, double a, double* v
+    ) noexcept nogil:
+        cdef Part x = _part(self, line, first)
+        if self.single:
+            _axpy(a, <const float*>x.values, x.shifts, x.shift, v, size)
+        else:
+            _axpy(a, <const double*>x.values, x.shifts, x.shift, v, size)
+
+    cdef void load_line(
+        self, Py_ssize_t line, Py_ssize_t first, const Py_ssize_t* picks, Py_ssize_t size,
+        double* out,
+    ) noexcept nogil:
+        """Copy `size` entries of a line: consecutive from `first`, or those at `first + picks`."""
+        cdef Part x = _part(self, line, first)
+        if self.single:
+            _load(<const float*>x.values, x.shifts, x.shift, picks, size, out)
+        else:
+            _load(<const double*>x.values, x.shifts, x.shift, picks, size, out)
+
+    cdef int times(
+        self, Py_ssize_t start, Py_ssize_t stop, const double* v, Py_ssize_t k, double* out
+    ) except -1 nogil:
+        cdef Py_ssize_t i
+        if k == 1 and self.by_rows:
+            for i in range(start, stop):
+                out[i - start] = Dense.dot_part(self, i, 0, self.n_columns, v)
+            return 0
+        memset(out, 0, (stop - start) * k * sizeof(double))
+        if k > 1:
+            return self.tiled_product(False, start, stop, v, k, out)
+        for i in range(self.n_columns):
+            Dense.axpy_part(self, i, start, stop - start, v[i], out)
+        return 0
+
+    cdef int add_transposed(
+        self, Py_ssize_t start, Py_ssize_t stop, const double* u, Py_ssize_t k, double* out
+    ) except -1 nogil:
+        cdef Py_ssize_t i
+        if k > 1:
+            return self.tiled_product(True, start, stop, u, k, out)
+        if self.by_rows:
+            for i in range(start, stop):
+                Dense.axpy_part(self, i, 0, self.n_columns, u[i - start], out)
+        else:
+            for i in range(self.n_columns):
+                out[i] += Dense.dot_part(self, i, start, stop - start, u)
+        return 0
+
+    cdef int tiled_product(
+        self, bint transposed, Py_ssize_t start, Py_ssize_t stop, const double* v, Py_ssize_t k,
+        double* out,
+    ) except -1 nogil:
+        """Add Xv or Xᵀv to `out`, giving BLAS one shifted float64 tile at a time."""
+        cdef Py_ssize_t width = min(self.n_columns, 512 if self.by_rows else 64)
+        cdef Py_ssize_t height = TILE // width
+        cdef Py_ssize_t i = start, j, rows, columns, line, step
+        cdef double* tile = <double*>malloc(TILE * sizeof(double))
+        if not tile:
+            raise MemoryError
+        while i < stop:
+            rows, j = min(height, stop - i), 0
+            while j < self.n_columns:
+                columns = min(width, self.n_columns - j)
+                step = columns if self.by_rows else rows
+                for line in range(rows if self.by_rows else columns):
+                    if self.by_rows:
+                        Dense.load_line(self, i + line, j, NULL, step, tile + line * step)
+                    else:
+                        Dense.load_line(self, j + line, i, NULL, step, tile + line * step)
+                if transposed:
+                    gemm(
+                        False, self.by_rows, k, columns, rows,
+                        v + (i - start) * k, k, tile, step, 1, out + j * k, k,
+                    )
+                else:
+                    gemm(
+                        False, not self.by_rows, k, rows, columns,
+                        v + j * k, k, tile, step, 1, out + (i - start) * k, k,
+                    )
+                j += columns
+            i += rows
+        free(tile)
+        return 0
+
+    cdef Row row(self, Py_ssize_t i, double* scratch) noexcept nogil:
+        cdef Py_ssize_t j
+        if not self.by_rows:
+            for j in range(self.n_columns):
+                Dense.load_line(self, j, i, NULL, 1, scratch + j)
+        elif self.single or self.shift:
+            Dense.load_line(self, i, 0, NULL, self.n_columns, scratch)
+        else:
+            return Row(self.n_columns, <const double*>Dense.at(self, i, 0), NULL)
+        return Row(self.n_columns, scratch, NULL)
+
+    cdef void prefetch_row(self, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t offset
+        if self.by_rows:
+            for offset in range(0, min(self.n_columns * self.column_bytes + 56, 2048), 64):
+                prefetch(Dense.at(self, i, 0) + offset)
+
+    cdef Py_ssize_t line_size(self, Py_ssize_t i) noexcept nogil:
+        return self.n_columns if self.by_rows else self.n_rows
+
+    cdef double line_dot(self, Py_ssize_t i, const double* v) noexcept nogil:
+        return Dense.dot_part(self, i, 0, Dense.line_size(self, i), v)
+
+    cdef void line_axpy(
+        self, Py_ssize_t i, double a, const double* weight, double* v
+    ) noexcept nogil:
+        """Weights apply to columns alone, which is all that coordinate descent needs."""
+        cdef Part x = _part(self, i, 0)
+        if not weight:
+            Dense.axpy_part(self, i, 0, Dense.line_size(self, i), a, v)
+        elif self.single:
+            _weighted_axpy(a, <const float*>x.values, x.shift, weight, v, self.n_rows)
+        else:
+            _weighted_axpy(a, <const double*>x.values, x.shift, weight, v, self.n_rows)
