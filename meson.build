@@ -14,6 +14,15 @@ kernels = {
     'scan',
   ],
   'linear': [
+    'matrix',
+    'dense',
+    'dense_passes',
+    'compressed',
+    'compressed_passes',
+    'quadratic',
+    'iterate',
+    'support_newton',
+    'descent',
   ],
   'tree': [
   ],

@@ -1,0 +1,203 @@
+"""Coordinate descent along a sequence of penalties: the one loop behind every L1 model.
+
+Each cycle measures the duality gap, sweeps the active blocks a few times, and tries a leap: a
+Newton step where that has earned its cost, or else Anderson extrapolation (Bertrand and Massias,
+2021).
+"""
+
+import numpy as np
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport sqrt
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+from scipy.linalg.cython_lapack cimport dposv
+
+from sklin._kernels.common.random cimport random_below
+from sklin._kernels.linear.iterate cimport Iterate
+from sklin._kernels.linear.quadratic cimport GramQuadratic
+from sklin._kernels.linear.support_newton cimport newton_on_support
+
+cdef enum:
+    CYCLE = 5  # sweeps between extrapolations
+    TRIFLING_WORK = 20000  # multiply-adds: about the cost of calling this module from Python
+
+cdef struct Settings:
+    double tol
+    Py_ssize_t max_sweeps, max_work
+    bint shuffle, has_newton
+    uint64_t random_state
+    double* history  # CYCLE + 1 points
+    double* trial
+
+
+def descend(
+    Iterate point, const double[:, ::1] strengths, double[:, :, ::1] coefs, double[:, ::1] reports,
+    Py_ssize_t first, Py_ssize_t n_guessed, double tol, Py_ssize_t max_sweeps, double max_work,
+    seed,
+):
+    """Solve for rows `first` onward of `strengths`, each an (l1, l2), writing the rows of `coefs`.
+
+    Those below `n_guessed` start from what `coefs` holds, and the rest from the solutions before
+    them. A row of `reports` counts sweeps, up to `max_sweeps`, and receives the gap and the gap
+    relative to its target, which is at most 1 on convergence. A `seed` shuffles the sweeps.
+
+    Returns the first row left unfinished for want of `max_work`, and the work done.
+    """
+    cdef double[::1] memory = np.empty((CYCLE + 2) * point.n_values)
+    cdef size_t point_bytes = point.n_values * sizeof(double)
+    cdef Py_ssize_t row = first
+    cdef bint finished
+    cdef Settings settings
+    settings.tol, settings.max_sweeps = tol, max_sweeps
+    settings.max_work = <Py_ssize_t>min(max_work, 1e18)
+    settings.shuffle, settings.random_state = seed is not None, seed or 0
+    settings.has_newton = point.scalar and isinstance(point.quadratic, GramQuadratic)
+    settings.trial, settings.history = &memory[0], &memory[point.n_values]
+    point.work = 0
+    with nogil:
+        while row < strengths.shape[0]:
+            point.set_strengths(strengths[row, 0], strengths[row, 1])
+            if row < n_guessed or row == first:
+                memcpy(point.w, &coefs[row if row < n_guessed else row - 1, 0, 0], point_bytes)
+                point.restart()
+            if row >= max(n_guessed, 2):
+                _follow_path(point, &strengths[row - 2, 0], &coefs[row - 2, 0, 0], settings.trial)
+            finished = _minimise(point, &settings, &reports[row, 0])
+            memcpy(&coefs[row, 0, 0], point.w, point_bytes)
+            if not finished:
+                break
+            row += 1
+    return row, point.work
+
+
+cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 nogil:
+    cdef Py_ssize_t sweeps, newton_at = point.work, size = point.n_values
+    cdef double distance, progress, first_progress = 0
+    cdef bint has_newton = settings.has_newton, exact = False
+    while True:
+        point.measure()
+        report[1] = min(point.gap, point.strong_gap)
+        report[2] = distance = _distance(point, settings.tol)
+        if report[0] >= settings.max_sweeps:
+            return True
+        if distance <= 1:
+            # A small problem is finished off exactly, unless it was solved from the start.
+            if exact or not has_newton or not report[0] or _newton_cost(point) > TRIFLING_WORK:
+                return True
+            exact = True
+            _newton(point, settings.trial)
+            continue
+        if point.work > settings.max_work:
+            return False
+        if settings.shuffle:
+            _shuffle(point, &settings.random_state)
+        memcpy(settings.history, point.w, size * sizeof(double))
+        for sweeps in range(1, CYCLE + 1):
+            progress = point.sweep()
+            report[0] += 1
+            memcpy(settings.history + sweeps * size, point.w, size * sizeof(double))
+            if sweeps == 1:
+                first_progress = progress
+            # The gap shrinks about as the steps do, so it may be small enough already.
+            if distance * sqrt(progress) <= sqrt(first_progress):
+                break
+            if report[0] >= settings.max_sweeps:
+                break
+        exact = has_newton and _newton_cost(point) <= point.work - newton_at
+        if exact:
+            _newton(point, settings.trial)
+            newton_at = point.work
+        elif sweeps == CYCLE:
+            _anderson(point, settings.history, settings.trial)
+
+
+cdef double _distance(Iterate point, double tol) noexcept nogil:
+    """The gap over its target, tol × objective.
+
+    The strong gap is of second order in the coefficients' error, so its target has tol².
+    """
+    if point.gap == 0 or point.strong_gap == 0:
+        return 0
+    return min(
+        point.gap / ((tol + 16 * DBL_EPSILON) * point.objective),
+        point.strong_gap / (tol * tol * point.objective),
+    )
+
+
+cdef void _shuffle(Iterate point, uint64_t* random_state) noexcept nogil:
+    cdef Py_ssize_t i, other
+    for i in range(1, point.n_active):
+        other = random_below(random_state, i + 1)
+        point.active[i], point.active[other] = point.active[other], point.active[i]
+
+
+cdef double _newton_cost(Iterate point) noexcept nogil:
+    cdef double size = point.n_active
+    return size * size * (size / 12 + 3)
+
+
+cdef int _newton(Iterate point, double* trial) except -1 nogil:
+    memcpy(trial, point.w, point.n_values * sizeof(double))
+    newton_on_support(<GramQuadratic>point.quadratic, point.l1, point.l2, point.positive, trial)
+    # Near the minimum the objective is flat to within its rounding error.
+    return point.try_point(trial, 16 * DBL_EPSILON * point.largest_scale * point.largest_scale)
+
+
+cdef int _follow_path(
+    Iterate point, const double* strengths, const double* earlier, double* trial
+) except -1 nogil:
+    """Continue the line through the last two solutions: the lasso's path is piecewise linear."""
+    cdef double last = strengths[2] + strengths[3] - strengths[0] - strengths[1]
+    cdef double coming = strengths[4] + strengths[5] - strengths[2] - strengths[3]
+    cdef Py_ssize_t i
+    if last == 0:
+        return 0
+    for i in range(point.n_values):
+        trial[i] = point.w[i] + coming / last * (point.w[i] - earlier[i])
+    return _leap(point, trial)
+
+
+cdef int _anderson(Iterate point, double* history, double* trial) except -1 nogil:
+    """Try the affine mix of the last points whose mix of steps is shortest, in A's units."""
+    cdef double products[CYCLE][CYCLE]
+    cdef double shares[CYCLE]
+    cdef double steps[CYCLE]
+    cdef double total = 0
+    cdef Py_ssize_t a, b, i, size = point.n_values
+    cdef int order = CYCLE, one = 1, info = 0
+    for a in range(CYCLE):
+        shares[a] = 1
+        for b in range(CYCLE):
+            products[a][b] = 0
+    for i in range(size):
+        if point.w[i] != 0:
+            for a in range(CYCLE):
+                steps[a] = history[(a + 1) * size + i] - history[a * size + i]
+                steps[a] *= point.norms[i // point.n_tasks]
+            for a in range(CYCLE):
+                for b in range(CYCLE):
+                    products[a][b] += steps[a] * steps[b]
+    for a in range(CYCLE):
+        products[a][a] *= 1 + 1e-10
+    dposv("L", &order, &one, &products[0][0], &order, shares, &order, &info)
+    if info:
+        return 0
+    for a in range(CYCLE):
+        total += shares[a]
+    memcpy(trial, point.w, size * sizeof(double))
+    for a in range(CYCLE - 1):
+        for i in range(size):
+            trial[i] += shares[a] / total * (history[(a + 1) * size + i] - point.w[i])
+    return _leap(point, trial)
+
+
+cdef int _leap(Iterate point, double* trial) except -1 nogil:
+    """Try an extrapolated point, but not beyond the kinks of the penalty."""
+    cdef Py_ssize_t i
+    cdef bint crosses
+    for i in range(point.n_values):
+        crosses = (trial[i] < 0) != (point.w[i] < 0)
+        if point.w[i] == 0 or (crosses and (point.positive or (point.scalar and point.l1[i] > 0))):
+            trial[i] = 0
+    return point.try_point(trial, 0)

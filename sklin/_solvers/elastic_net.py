@@ -1,0 +1,198 @@
+"""The path routine that every squared-loss L1 fit shares, single fits included.
+
+It minimises ½‖b − Aw‖²_W / ΣW + penalty(w) for each of a sequence of strengths.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklin._design.moments import Moments
+from sklin._design.regression import Regression
+from sklin._kernels.linear.descent import descend
+from sklin._kernels.linear.quadratic import GramQuadratic
+from sklin._solvers.penalty import Penalty
+from sklin._solvers.working_set import WorkingSet
+from sklin._threads import checkpoint
+
+# Penalties whose solutions are checked together, since a pass over X serves eight vectors for
+# not much more than the price of one. They may span this ratio of strengths at most.
+BATCH, BATCH_SPAN = 8, 0.65
+# The relative gap asked of a working set that is still far from complete.
+ROUGH_TOL = 0.03
+
+
+class Control(NamedTuple):
+    tol: float  # bound on the duality gap, relative to the objective
+    max_iter: int  # sweeps for each strength
+    seed: int | None = None  # shuffles the sweeps
+    prefer_gram: bool = False
+
+
+class Path(NamedTuple):
+    coefs: np.ndarray  # n_strengths × p × n_tasks
+    n_iter: np.ndarray
+    gaps: np.ndarray
+    shortfalls: np.ndarray  # each gap over its target: above 1 if it did not converge
+
+
+def largest_strength(problem: Moments | Regression, penalty: Penalty) -> float:
+    """The smallest l1 at which zero is the solution, if every block is penalised."""
+    return float(penalty.entry_strengths(problem.correlation).max()) / problem.total_weight
+
+
+def solve_path(
+    problem: Moments | Regression,
+    strengths: np.ndarray,
+    penalty: Penalty,
+    control: Control,
+    start: np.ndarray | None = None,
+    tasks: slice = slice(None),
+) -> Path:
+    """Solve for each row (l1, l2) of `strengths` in turn, from the p × n_tasks point `start`.
+
+    The targets in `tasks` are fitted jointly, sharing their zeros.
+    """
+    correlation = problem.correlation[:, tasks]
+    coefs, reports = np.zeros((len(strengths), *correlation.shape)), np.zeros((len(strengths), 3))
+    if start is not None:
+        coefs[0] = start
+    strengths = strengths * problem.total_weight
+    if isinstance(problem, Moments):
+        _descend_on_gram(problem, tasks, strengths, penalty, control, coefs, reports)
+    else:
+        working_set = WorkingSet(problem, penalty, tasks, control.prefer_gram)
+        _GrowingSearch(working_set, strengths, control, coefs, reports).run()
+    return Path(
+        coefs, reports[:, 0].astype(int), reports[:, 1] / problem.total_weight, reports[:, 2]
+    )
+
+
+def _descend_on_gram(
+    problem: Moments,
+    tasks: slice,
+    strengths: np.ndarray,
+    penalty: Penalty,
+    control: Control,
+    coefs: np.ndarray,
+    reports: np.ndarray,
+) -> None:
+    gram, norms, correlation = problem.gram, problem.square_norms, problem.correlation[:, tasks]
+    blocks, ordered = None, coefs
+    if penalty.groups is not None:
+        blocks = np.arange(penalty.groups.max() + 1)
+        order = penalty.columns(blocks)
+        gram, norms, correlation = gram[np.ix_(order, order)], norms[order], correlation[order]
+        ordered = coefs.take(order, 1)
+    quadratic = GramQuadratic(gram, norms, correlation, problem.target_squares[tasks].sum())
+    point = penalty.iterate(quadratic, blocks)
+    descend(
+        point,
+        strengths,
+        ordered,
+        reports,
+        0,
+        1,
+        control.tol,
+        control.max_iter,
+        math.inf,
+        control.seed,
+    )
+    if blocks is not None:
+        coefs[:, order] = ordered
+
+
+class _GrowingSearch:
+    """Solve on a working set, look for outside blocks that break optimality, and admit them.
+
+    With none in breach, the working set's duality gap is that of the whole problem. Checking a
+    batch of strengths in one pass follows Qian et al. (2020).
+    """
+
+    def __init__(
+        self,
+        working_set: WorkingSet,
+        strengths: np.ndarray,
+        control: Control,
+        coefs: np.ndarray,
+        reports: np.ndarray,
+    ) -> None:
+        self.working_set, self.penalty, self.control = working_set, working_set.penalty, control
+        self.strengths, self.coefs, self.reports = strengths, coefs, reports
+        self.solved, self.guessed = 0, 1  # rows of `coefs` that are final, and that are not blank
+        n, p = working_set.design.shape
+        self.least_growth = max(32, min(p // 20, n // 2))
+        # For each block, the l1 below which it wants to enter, and whether it is in use.
+        self.entry = self.penalty.entry_strengths(working_set.correlation)
+        self.in_use = self.penalty.norms(coefs[0]) > 0
+
+    def run(self) -> None:
+        if self.in_use.any():
+            self.working_set.choose(np.flatnonzero(self.in_use), 1)
+            start = self.coefs[:1, self.working_set.columns]
+            self.entry = self.penalty.entry_strengths(self.working_set.pulls(start))[:, 0]
+        stalled = False
+        while (row := self.solved) < len(self.strengths):
+            checkpoint()
+            l1 = self.strengths[row : row + BATCH, 0]
+            size = max(1, int((l1 > BATCH_SPAN * l1[0]).sum()))
+            settled = self.admit(l1[0], l1[size - 1], size) or stalled
+            tol = self.control.tol if settled else max(self.control.tol, ROUGH_TOL)
+            resumed, sweeps = row < self.guessed, self.reports[row, 0]
+            points = self.solve(row + (size if settled else 1), tol)
+            # A point that stays put beside its worst outside blocks needs no further ones.
+            stalled = resumed and self.reports[row, 0] == sweeps
+            self.check(points, tol == self.control.tol, stalled)
+            stalled &= self.solved == row
+
+    def admit(self, first_l1: float, last_l1: float, n_penalties: int) -> bool:
+        """Renew the working set. Returns whether it is likely to need no more for `first_l1`."""
+        self.in_use |= self.entry == np.inf
+        n_used = int(np.count_nonzero(self.in_use))
+        entry = np.where(self.in_use, -1, self.entry)
+        room = max(self.least_growth, n_used)
+        candidates = np.flatnonzero(entry >= 0.9 * last_l1)
+        if len(candidates) > room or not (len(candidates) or n_used):
+            candidates = np.argpartition(-entry, min(room, len(entry) - 1))[:room]
+        chosen = self.in_use.copy()
+        chosen[candidates] = True
+        self.working_set.choose(np.flatnonzero(chosen), n_penalties)
+        n_breaches = int(np.count_nonzero(entry > first_l1))
+        return n_breaches <= (room if n_penalties > 1 else max(8, n_used // 10))
+
+    def solve(self, stop: int, tol: float) -> np.ndarray:
+        """Descend on the working set up to row `stop`, and return the new points on its columns."""
+        held, control = self.working_set, self.control
+        base = max(self.solved - 2, 0)  # two finished rows give the path's direction
+        coefs = self.coefs[base:stop].take(held.columns, 1)
+        strengths, reports = self.strengths[base:stop], self.reports[base:stop]
+        row, guessed = self.solved - base, self.guessed - base
+        while True:
+            point = self.penalty.iterate(held.quadratic(), held.blocks)
+            row, _ = descend(
+                point, strengths, coefs, reports, row, guessed,
+                tol, control.max_iter, held.max_work, control.seed,
+            )  # fmt: skip
+            if row == len(coefs):
+                break
+            held.use_gram()
+            guessed = max(guessed, row + 1)
+        coefs = coefs[self.solved - base :]
+        self.coefs[self.solved : min(stop, self.guessed)] = 0
+        self.coefs[self.solved : stop, held.columns] = coefs
+        self.guessed = max(self.guessed, stop)
+        return coefs
+
+    def check(self, points: np.ndarray, precise: bool, first_is_final: bool) -> None:
+        """Accept the leading points that no outside block objects to."""
+        held, row = self.working_set, self.solved
+        entry = self.penalty.entry_strengths(held.pulls(points))
+        breaches = entry > self.strengths[row : row + len(points), 0]
+        breaches[held.blocks] = False
+        failed = np.append(breaches.any(0), True)
+        failed[0] &= not first_is_final
+        self.solved += int(failed.argmax()) if precise else 0
+        latest = min(self.solved - row, len(points) - 1)
+        self.entry = entry[:, latest].copy()
+        self.in_use = self.penalty.norms(self.coefs[row + latest]) > 0
