@@ -31,10 +31,10 @@ class Estimator(BaseEstimator):
             saving.publish(cls)
 
     def __getstate__(self) -> dict[str, Any]:
-        return saving.stamp(vars(self))
+        return saving.stamp(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(saving.unstamp(state, type(self).__name__))
+        self.__dict__.update(saving.unstamp(state, type(self).__name__))
 
 
 def fit_method(method: Function) -> Function:

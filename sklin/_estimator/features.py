@@ -54,7 +54,7 @@ def check_fitted(estimator: Estimator) -> None:
 
 def record_columns(estimator: Estimator, X: Any, n_features: int) -> None:
     """Set `n_features_in_`, and `feature_names_in_` if X has names."""
-    vars(estimator).pop("feature_names_in_", None)
+    estimator.__dict__.pop("feature_names_in_", None)
     if is_frame(X) and all(type(name) is str for name in _names(X)):
         estimator.feature_names_in_ = np.array(_names(X), dtype=object)
     elif not (isinstance(X, np.ndarray) or sp.issparse(X)):
