@@ -15,6 +15,7 @@ kernels = {
   ],
   'linear': [
     'matrix',
+    'thin_product',
     'dense',
     'dense_passes',
     'compressed',

@@ -74,14 +74,11 @@ class SparseStorage(Storage):
         rows: np.ndarray | None = None,
         columns: np.ndarray | None = None,
     ) -> np.ndarray:
-        kernel = (self if columns is None else self.take_columns(columns)).by_rows().kernel
-        # Each thread fills a matrix of its own, which is worth it only beside a larger X.
-        work = self.gram_cost(columns) if kernel.n_columns**2 < self.entries else 0
-        return sum_ranges(
-            lambda start, stop: compressed_passes.gram(kernel, extra, weight, rows, start, stop),
-            self.shape[0] if rows is None else len(rows),
-            work,
-        )
+        columns = np.arange(self.shape[1]) if columns is None else columns
+        return self._gram_rows(columns, 0, weight, extra, rows)
+
+    def cross_gram(self, weight: np.ndarray | None, new: np.ndarray, old: np.ndarray) -> np.ndarray:
+        return self._gram_rows(np.concatenate([old, new]), len(old), weight, None, None)
 
     def gram_cost(self, columns: np.ndarray | None = None) -> float:
         size = self.shape[1] if columns is None else len(columns)
@@ -110,6 +107,30 @@ class SparseStorage(Storage):
     def values(self) -> Any:
         return self._scipy.astype(float, copy=False)
 
+    def _gram_rows(
+        self,
+        columns: np.ndarray,
+        n_old: int,
+        weight: np.ndarray | None,
+        extra: np.ndarray | None,
+        rows: np.ndarray | None,
+    ) -> np.ndarray:
+        size = len(columns)
+        if not self.is_csr and size < self.shape[1]:
+            return self.take_columns(columns)._gram_rows(
+                np.arange(size), n_old, weight, extra, rows
+            )
+        kernel, slots = self.by_rows().kernel, _slots(columns, self.shape[1])
+        # Each thread fills a matrix of its own, which is worth it only beside a larger X.
+        work = 4 * self.entries if (size - n_old) * size < self.entries else 0
+        return sum_ranges(
+            lambda start, stop: compressed_passes.gram_rows(
+                kernel, slots, size, n_old, extra, weight, rows, start, stop
+            ),
+            self.shape[0] if rows is None else len(rows),
+            work,
+        )
+
     @cached_property
     def _as_csr(self) -> "SparseStorage":
         return SparseStorage(
@@ -135,8 +156,7 @@ class SparseStorage(Storage):
 
     def _transpose(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The arrays of the other compressed form, with the lines `kept` alone."""
-        slots = np.full(self.kernel.n_columns, -1, np.int32)
-        slots[kept] = np.arange(len(kept))
+        slots = _slots(kept, self.kernel.n_columns)
         counts = np.array([counts[kept] for _, _, counts in self._index_counts])
         starts = np.concatenate([[0], counts.sum(0).cumsum()])
         cursors = starts[:-1] + counts.cumsum(0) - counts
@@ -150,3 +170,10 @@ class SparseStorage(Storage):
 
         parallel_map(fill, range(len(counts)))
         return data, indices, starts
+
+
+def _slots(chosen: np.ndarray, size: int) -> np.ndarray:
+    """For each index below `size`, its place among the chosen ones, or −1."""
+    slots = np.full(size, -1, np.int32)
+    slots[chosen] = np.arange(len(chosen))
+    return slots

@@ -50,9 +50,9 @@ class Storage(ABC):
     ) -> np.ndarray:
         """AᵀWA over `rows`, where A is `columns` followed by the n × k matrix `extra`."""
 
+    @abstractmethod
     def cross_gram(self, weight: np.ndarray | None, new: np.ndarray, old: np.ndarray) -> np.ndarray:
         """The rows that the columns `new` add to the Gram matrix of the columns `old`."""
-        return self.gram(weight, columns=np.concatenate([old, new]))[len(old) :]
 
     @abstractmethod
     def gram_cost(self, columns: np.ndarray | None = None) -> float: ...

@@ -29,7 +29,7 @@ def test_products(form, shape, centred, weighted):
     weight = weight if weighted else np.ones(len(X))
     mean = np.average(X, axis=0, weights=weight) * centred
     A = X - mean
-    for k in [(), (1,), (3,), (13,)]:
+    for k in [(), (1,), (3,), (13,), (19,)]:
         u, v = rng.normal(size=(shape[0], *k)), rng.normal(size=(shape[1], *k))
         close(design.rmatvec(u), A.T @ u)
         close(design.matvec(v), A @ v)

@@ -29,6 +29,7 @@ cdef inline void _scatter_lanes(
     double* out, Py_ssize_t lanes,
 ) noexcept nogil:
     cdef double factors[8]
+    cdef double sums[8]
     cdef Py_ssize_t i, lane
     cdef double value
     cdef double* target
@@ -37,7 +38,9 @@ cdef inline void _scatter_lanes(
     for i in range(size):
         value, target = x[i], out + at[i] * k
         for lane in range(lanes):
-            target[lane] += value * factors[lane]
+            sums[lane] = target[lane] + value * factors[lane]
+        for lane in range(lanes):  # stored last, so that no overlap is feared
+            target[lane] = sums[lane]
 
 
 cdef void _times(

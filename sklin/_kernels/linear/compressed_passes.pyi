@@ -11,8 +11,11 @@ def add_column_sums(
     start: int,
     stop: int,
 ) -> None: ...
-def gram(
+def gram_rows(
     X: Compressed,
+    slots: np.ndarray,
+    size: int,
+    n_old: int,
     extra: np.ndarray | None,
     weight: np.ndarray | None,
     rows: np.ndarray | None,

@@ -6,7 +6,6 @@ from cython cimport floating
 from libc.stdint cimport int32_t, int64_t
 
 from sklin._kernels.common.interrupt cimport count_work
-from sklin._kernels.linear.blas cimport mirror_lower
 from sklin._kernels.linear.compressed cimport Compressed
 from sklin._kernels.linear.matrix cimport Row
 
@@ -45,35 +44,58 @@ def add_column_sums(
             count_work(&work, stored.size)
 
 
-def gram(
-    Compressed X, const double[:, ::1] extra, const double[::1] weight, const Py_ssize_t[::1] rows,
+def gram_rows(
+    Compressed X, const int32_t[::1] slots, Py_ssize_t size, Py_ssize_t n_old,
+    const double[:, ::1] extra, const double[::1] weight, const Py_ssize_t[::1] rows,
     Py_ssize_t start, Py_ssize_t stop,
 ):
-    """AᵀWA for A = [X, extra], over `rows[start:stop]`, or that range if `rows` is None."""
-    cdef Py_ssize_t p = X.n_columns, k = 0 if extra is None else extra.shape[1]
-    cdef double[:, ::1] out = np.zeros((p + k, p + k))
-    cdef double[::1] scratch = np.empty(p)
-    cdef Py_ssize_t position, i, a, b, work = 0
-    cdef double w, scaled
+    """The rows of AᵀWA from `n_old` on, over `rows[start:stop]`, or that range if `rows` is None.
+
+    A has `size` columns of X, each at the place that `slots` gives it, followed by `extra`.
+    Columns whose slot is negative are left out, and the old ones come first.
+    """
+    cdef Py_ssize_t k = 0 if extra is None else extra.shape[1], width = size + k
+    cdef double[:, ::1] out = np.zeros((width - n_old, width))
+    cdef double[::1] scratch = np.empty(X.n_columns), values = np.empty(width + 1)
+    cdef int32_t[::1] at = np.empty(width + 1, np.int32)
+    cdef Py_ssize_t position, i, a, b, count, n_olds, work = 0
+    cdef double scaled
     cdef double* line
     cdef Row row
     with nogil:
         for position in range(start, stop):
             i = position if rows is None else rows[position]
-            w = 1 if weight is None else weight[i]
-            row = X.row(i, &scratch[0])
-            for a in range(row.size):
-                scaled, line = w * row.values[a], &out[row.columns[a], 0]
-                for b in range(a, row.size):
-                    line[row.columns[b]] += scaled * row.values[b]
-                for b in range(k):
-                    line[p + b] += scaled * extra[i, b]
+            row, count, n_olds = X.row(i, &scratch[0]), 0, 0
+            for a in range(row.size):  # a branch here would be a coin toss
+                at[count], values[count] = slots[row.columns[a]], row.values[a]
+                count += at[count] >= 0
+            for a in range(count if n_old else 0):
+                if at[a] < n_old:
+                    at[a], at[n_olds] = at[n_olds], at[a]
+                    values[a], values[n_olds] = values[n_olds], values[a]
+                    n_olds += 1
             for a in range(k):
-                for b in range(a, k):
-                    out[p + a, p + b] += w * extra[i, a] * extra[i, b]
-            count_work(&work, row.size * row.size + k * k)
-        mirror_lower(&out[0, 0], p + k)
+                at[count], values[count] = size + a, extra[i, a]
+                count += 1
+            # Each pair is met once, and lands on whichever side of the diagonal.
+            for a in range(n_olds, count):
+                scaled = values[a] if weight is None else weight[i] * values[a]
+                line = &out[at[a] - n_old, 0]
+                for b in range(a + 1):
+                    line[at[b]] += scaled * values[b]
+            count_work(&work, row.size + count * (count - n_olds))
+        _fold(&out[0, n_old], width - n_old, width)
     return out.base
+
+
+cdef void _fold(double* c, Py_ssize_t n, Py_ssize_t stride) noexcept nogil:
+    """Add each off-diagonal entry to its mirror image, in bands that stay in cache."""
+    cdef Py_ssize_t band, i, j
+    for band in range(0, n, 16):
+        for i in range(band + 1, n):
+            for j in range(band, min(band + 16, i)):
+                c[i * stride + j] += c[j * stride + i]
+                c[j * stride + i] = c[i * stride + j]
 
 
 def count_indices(const int32_t[::1] indices, Py_ssize_t bound):

@@ -8,10 +8,12 @@ from libc.string cimport memset
 from sklin._kernels.common.hints cimport prefetch
 from sklin._kernels.linear.blas cimport gemm
 from sklin._kernels.linear.matrix cimport Matrix, Row
+from sklin._kernels.linear.thin_product cimport LANES, Tile, add_eight_products, add_four_products
 from sklin._kernels.linear.vectors cimport axpy, dot
 
 cdef enum:
     TILE = 32768  # values in a block that is converted for BLAS: half of a usual L2 cache
+    THIN_TILE = 4096  # the same for a product with a few vectors
 
 
 cdef struct Part:
@@ -66,6 +68,20 @@ cdef inline void _load(
     else:
         for i in range(size):
             out[i] = x[i] - (shifts[i] if shifts else shift)
+
+
+cdef inline void _add_rows(
+    const double* source, Py_ssize_t source_step, double* target, Py_ssize_t target_step,
+    Py_ssize_t n_rows, Py_ssize_t size,
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    if size == LANES:
+        for i in range(n_rows):
+            axpy(1.0, source + i * source_step, <double>0, target + i * target_step, LANES)
+        return
+    for j in range(size):
+        for i in range(n_rows):
+            target[i * target_step + j] += source[i * source_step + j]
 
 
 cdef class Dense(Matrix):
@@ -153,35 +169,67 @@ cdef class Dense(Matrix):
         self, bint transposed, Py_ssize_t start, Py_ssize_t stop, const double* v, Py_ssize_t k,
         double* out,
     ) except -1 nogil:
-        """Add Xv or Xᵀv to `out`, giving BLAS one shifted float64 tile at a time."""
-        cdef Py_ssize_t width = min(self.n_columns, 512 if self.by_rows else 64)
-        cdef Py_ssize_t height = TILE // width
-        cdef Py_ssize_t i = start, j, rows, columns, line, step
-        cdef double* tile = <double*>malloc(TILE * sizeof(double))
+        """Add Xv or Xᵀv to `out`, one tile at a time, converted and shifted first if need be.
+
+        A few vectors are copied into groups of LANES, padded with zeros. More go to BLAS.
+        """
+        cdef bint thin = k <= 2 * LANES, in_place = thin and not (self.single or self.shift)
+        cdef bint along = self.by_rows != transposed  # whether sums run along the lines
+        cdef Py_ssize_t n_lines = stop - start if self.by_rows else self.n_columns
+        cdef Py_ssize_t length = self.n_columns if self.by_rows else stop - start
+        cdef Py_ssize_t n_inner = length if along else n_lines
+        cdef Py_ssize_t n_outer = n_lines if along else length
+        cdef Py_ssize_t width = min(length, 256)
+        cdef Py_ssize_t height = (THIN_TILE if thin else TILE) // width
+        cdef Py_ssize_t padded = (k + LANES - 1) // LANES * LANES if thin else 0
+        cdef Py_ssize_t packed_size = padded * (n_inner + n_outer)
+        cdef double* tile = <double*>malloc((height * width + packed_size) * sizeof(double))
         if not tile:
             raise MemoryError
-        while i < stop:
-            rows, j = min(height, stop - i), 0
-            while j < self.n_columns:
-                columns = min(width, self.n_columns - j)
-                step = columns if self.by_rows else rows
-                for line in range(rows if self.by_rows else columns):
-                    if self.by_rows:
-                        Dense.load_line(self, i + line, j, NULL, step, tile + line * step)
-                    else:
-                        Dense.load_line(self, j + line, i, NULL, step, tile + line * step)
-                if transposed:
-                    gemm(
-                        False, self.by_rows, k, columns, rows,
-                        v + (i - start) * k, k, tile, step, 1, out + j * k, k,
-                    )
+        cdef double* packed_v = tile + height * width
+        cdef double* packed_out = packed_v + padded * n_inner
+        cdef Py_ssize_t line = 0, first, lines, size, step, i, t, inner_at, outer_at
+        cdef Py_ssize_t line_0 = start if self.by_rows else 0, first_0 = start - line_0
+        cdef Tile x
+        if thin:
+            memset(packed_v, 0, packed_size * sizeof(double))
+            for t in range(0, k, 8):
+                _add_rows(v + t, k, packed_v + t * n_inner, LANES, n_inner, min(k - t, LANES))
+        while line < n_lines:
+            lines, first = min(height, n_lines - line), 0
+            while first < length:
+                size = min(width, length - first)
+                if in_place:
+                    x.values = <const double*>_part(self, line_0 + line, first_0 + first).values
+                    step = (self.row_bytes if self.by_rows else self.column_bytes) // 8
+                    x.ahead = size if width < length else lines * step
                 else:
-                    gemm(
-                        False, not self.by_rows, k, rows, columns,
-                        v + j * k, k, tile, step, 1, out + (i - start) * k, k,
+                    x.values, step, x.ahead = tile, size, 0
+                    for i in range(lines):
+                        Dense.load_line(
+                            self, line_0 + line + i, first_0 + first, NULL, size, tile + i * size
+                        )
+                if along:
+                    x.inner, x.inner_step, x.outer, x.outer_step = size, 1, lines, step
+                    inner_at, outer_at = first, line
+                else:
+                    x.inner, x.inner_step, x.outer, x.outer_step = lines, step, size, 1
+                    inner_at, outer_at = line, first
+                for t in range(0, padded, 8):
+                    (add_eight_products if k - t > 4 else add_four_products)(
+                        &x,
+                        packed_v + t * n_inner + inner_at * LANES,
+                        packed_out + t * n_outer + outer_at * LANES,
                     )
-                j += columns
-            i += rows
+                if not thin:
+                    gemm(
+                        False, not along, k, x.outer, x.inner,
+                        v + inner_at * k, k, x.values, step, 1, out + outer_at * k, k,
+                    )
+                first += size
+            line += lines
+        for t in range(0, padded, 8):
+            _add_rows(packed_out + t * n_outer, LANES, out + t, k, n_outer, min(k - t, LANES))
         free(tile)
         return 0
 
