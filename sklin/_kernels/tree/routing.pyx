@@ -1,0 +1,244 @@
+"""The way of rows down a tree. Users can edit or damage its arrays, so no index is trusted."""
+
+cimport cython
+from cython cimport floating
+from libc.math cimport INFINITY, NAN, fabs
+from libc.stdint cimport int32_t, int64_t
+
+from sklin._kernels.common.interrupt cimport count_work
+
+import numpy as np
+
+ctypedef fused index_t:
+    int32_t
+    int64_t
+
+cdef enum:
+    LEAF = -2
+    BLOCK = 128
+
+# A binary split on a number, in one piece of memory. The threshold of any other is NaN.
+cdef struct Fork:
+    double threshold
+    Py_ssize_t offset  # in bytes, within a row
+    int32_t child[2]  # the complement of its number, if it is a leaf
+
+DAMAGE = "This tree_ is corrupt: its arrays do not describe a tree over the model's features."
+
+
+@cython.final
+cdef class Router:
+    """A view of a `Tree`'s splits, whose arrays must have their documented types and lengths."""
+
+    def __init__(self, tree):
+        self.offsets, self.children = tree.child_offsets, tree.children
+        self.feature, self.threshold = tree.feature, tree.threshold
+        self.missing_branch, self.level_offsets = tree.missing_branch, tree.level_offsets
+        self.level_codes, self.level_branches = tree.level_codes, tree.level_branches
+        self.n_nodes, self.n_features = self.feature.shape[0], tree.n_features
+
+    cdef Py_ssize_t tested(self, Py_ssize_t node) noexcept nogil:
+        """A node's feature, or LEAF, or CORRUPT."""
+        if self.offsets[node] == self.offsets[node + 1]:
+            return LEAF
+        return self.feature[node] if 0 <= self.feature[node] < self.n_features else CORRUPT
+
+    cdef Py_ssize_t branch(self, Py_ssize_t node, double value) noexcept nogil:
+        """Which child of an inner node takes a value: -1 if it is missing or no level there."""
+        cdef Py_ssize_t middle, low = self.level_offsets[node], high = self.level_offsets[node + 1]
+        if value != value:
+            return -1
+        if not 0 <= low < high <= self.level_codes.shape[0]:
+            return value > self.threshold[node]
+        while high - low > 1:
+            middle = (low + high) >> 1
+            low, high = (middle, high) if self.level_codes[middle] <= value else (low, middle)
+        return self.level_branches[low] if self.level_codes[low] == value else -1
+
+    cdef Py_ssize_t child(self, Py_ssize_t node, double value) noexcept nogil:
+        """The node that a value goes to next, or CORRUPT."""
+        cdef Py_ssize_t k = self.branch(node, value)
+        k = self.offsets[node] + (k if k >= 0 else self.missing_branch[node])
+        if not 0 <= self.offsets[node] <= k < self.offsets[node + 1] <= self.children.shape[0]:
+            return CORRUPT
+        return self.children[k] if node < self.children[k] < self.n_nodes else CORRUPT
+
+    def ancestry(self):
+        """Each node's parent (-1 for the root) and depth, once the whole structure is checked."""
+        parents, depths = np.full(self.n_nodes, -1, np.intp), np.zeros(self.n_nodes, np.intp)
+        cdef Py_ssize_t[::1] parent = parents, depth = depths
+        cdef Py_ssize_t node, k, child, first, last, low, high
+        for node in range(self.n_nodes):
+            first, last = self.offsets[node], self.offsets[node + 1]
+            low, high = self.level_offsets[node], self.level_offsets[node + 1]
+            _require(parent[node] >= 0 or node == 0)
+            _require(0 <= first <= last <= self.children.shape[0])
+            _require(0 <= low <= high <= self.level_codes.shape[0])
+            for k in range(first, last):
+                child = self.children[k]
+                _require(node < child < self.n_nodes and parent[child] < 0)
+                parent[child], depth[child] = node, depth[node] + 1
+            for k in range(low, high):
+                _require(0 <= self.level_branches[k] < last - first and self.level_codes[k] >= 0)
+            if first < last:
+                _require(self.tested(node) >= 0 and 0 <= self.missing_branch[node] < last - first)
+                _require(last - first == 2 or low < high)
+        _require(self.offsets[0] == 0 and self.offsets[self.n_nodes] == self.children.shape[0])
+        return parents, depths
+
+    def route_few(self, X):
+        """The leaves of the rows of a dense float array, or None if it holds an infinity."""
+        leaves = np.empty(len(X), np.intp)
+        if X.itemsize == 8:
+            finite = _route_few[double](self, X, leaves)
+        else:
+            finite = _route_few[float](self, X, leaves)
+        return leaves if finite else None
+
+    def pack(self, Py_ssize_t column_stride):
+        """The tree in the form that `route_many` reads."""
+        packed = np.empty(self.n_nodes * sizeof(Fork), np.uint8)
+        cdef unsigned char[::1] memory = packed
+        cdef Fork* forks = <Fork*>&memory[0]
+        cdef Py_ssize_t node, side, child, feature
+        cdef bint plain
+        for node in range(self.n_nodes):
+            feature = self.tested(node)
+            _require(feature != CORRUPT)
+            forks[node].threshold, forks[node].offset = NAN, max(feature, 0) * column_stride
+            plain = self.level_offsets[node] == self.level_offsets[node + 1]
+            if feature != LEAF and plain and fabs(self.threshold[node]) < INFINITY:
+                forks[node].threshold = self.threshold[node]
+                for side in range(2):
+                    child = self.child(node, INFINITY if side else -INFINITY)
+                    _require(child != CORRUPT)
+                    forks[node].child[side] = ~child if self.tested(child) == LEAF else child
+        return packed
+
+    def route_many(
+        self, const unsigned char[::1] packed, const floating[:, :] X, Py_ssize_t[::1] leaves
+    ):
+        """Write the leaves of dense rows, and return whether no value is infinite.
+
+        A block of rows goes down one level at a time. Their steps do not wait for each other, and
+        take no branch that depends on the data.
+        """
+        cdef const Fork* forks = <const Fork*>&packed[0]
+        cdef Py_ssize_t active[BLOCK]
+        cdef Py_ssize_t i, row, node, size, kept, start = 0, work = 0, stride = X.strides[0]
+        cdef const char* data = <const char*>&X[0, 0]
+        cdef Py_ssize_t* reached = &leaves[0]
+        cdef bint finite = True, has_splits = self.tested(0) != LEAF
+        cdef double value
+        with nogil:
+            while start < X.shape[0]:
+                size = min(BLOCK, X.shape[0] - start)
+                finite &= _is_finite_or_nan(X, start, size)
+                for i in range(size):
+                    active[i], reached[start + i] = start + i, 0 if has_splits else ~0
+                kept = size if has_splits else 0
+                while kept:
+                    size, kept = kept, 0
+                    for i in range(size):
+                        row = active[i]
+                        node = reached[row]
+                        value = (<const floating*>(data + row * stride + forks[node].offset))[0]
+                        if _unordered(value, forks[node].threshold):
+                            node = self.child(node, value)
+                            _require(node != CORRUPT)
+                            node = ~node if self.tested(node) == LEAF else node
+                        else:
+                            node = forks[node].child[value > forks[node].threshold]
+                        reached[row], active[kept] = node, row
+                        kept += node >= 0
+                    count_work(&work, size)
+                for row in range(start, min(start + BLOCK, X.shape[0])):
+                    reached[row] = ~reached[row]
+                start += BLOCK
+        return finite
+
+    def route_sparse(
+        self, const int64_t[::1] starts, const index_t[::1] indices, const floating[::1] data,
+        Py_ssize_t[::1] leaves,
+    ):
+        """Write the leaves of CSR rows, each of which is spread out over a vector of zeros."""
+        cdef double[::1] spread = np.zeros(self.n_features)
+        cdef Py_ssize_t row, k, work = 0
+        with nogil:
+            for row in range(leaves.shape[0]):
+                for k in range(starts[row], starts[row + 1]):
+                    spread[indices[k]] = data[k]
+                leaves[row] = _leaf(self, &spread[0], sizeof(double), &work)
+                for k in range(starts[row], starts[row + 1]):
+                    spread[indices[k]] = 0
+
+
+cdef extern from "<math.h>":
+    bint _unordered "isunordered"(double, double) noexcept nogil
+
+
+cdef inline int _require(bint sound) except -1 nogil:
+    if not sound:
+        _refuse()
+    return 0
+
+
+cdef int _refuse() except -1 with gil:
+    raise ValueError(DAMAGE)
+
+
+cdef inline Py_ssize_t _leaf(
+    Router router, const floating* row, Py_ssize_t stride, Py_ssize_t* work
+) except -1 nogil:
+    cdef Py_ssize_t node = 0, feature = router.tested(0)
+    while feature >= 0:
+        node = router.child(node, (<const floating*>(<const char*>row + feature * stride))[0])
+        feature = CORRUPT if node == CORRUPT else router.tested(node)
+        work[0] += 4
+    _require(feature == LEAF)
+    count_work(work, 1)
+    return node
+
+
+cdef bint _route_few(Router router, const floating[:, :] X, Py_ssize_t[::1] leaves) except -1:
+    cdef Py_ssize_t row, work = 0
+    for row in range(X.shape[0]):
+        leaves[row] = _leaf(router, &X[row, 0], X.strides[1], &work)
+    return _is_finite_or_nan(X, 0, X.shape[0])
+
+
+cdef inline bint _is_finite_or_nan(
+    const floating[:, :] X, Py_ssize_t start, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t i, j, infinite = 0, width = X.shape[1]
+    if X.strides[1] == sizeof(floating) and X.strides[0] == width * sizeof(floating):
+        infinite = _count_infinite(&X[start, 0], size * width)
+    elif X.strides[0] == sizeof(floating):
+        for j in range(width):
+            infinite += _count_infinite(&X[start, j], size)
+    else:
+        for i in range(start, start + size):
+            for j in range(width):
+                infinite += fabs(X[i, j]) == INFINITY
+    return infinite == 0
+
+
+cdef inline Py_ssize_t _count_infinite(const floating* values, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    for i in range(size):
+        count += fabs(values[i]) == INFINITY
+    return count
+
+
+def list_paths(
+    const Py_ssize_t[::1] parents, const Py_ssize_t[::1] leaves, const index_t[::1] starts,
+    index_t[::1] nodes,
+):
+    """Write the nodes from the root to each leaf into its slice of `nodes`."""
+    cdef Py_ssize_t row, k, node, work = 0
+    with nogil:
+        for row in range(leaves.shape[0]):
+            node = leaves[row]
+            for k in range(starts[row + 1] - 1, starts[row] - 1, -1):
+                nodes[k], node = node, parents[node]
+            count_work(&work, starts[row + 1] - starts[row])

@@ -1,0 +1,274 @@
+"""Features as sorted lists: how a node gets them, scans them and hands them to its children."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from sklin._kernels.common.interrupt cimport count_work
+from sklin._kernels.tree.scoring cimport close_span, make_room, offer_tally
+from sklin._kernels.tree.sorting cimport sort_values
+from sklin._kernels.tree.structures cimport (
+    ABOVE, DIRECT, MISSING, Column, Entry, Node, Problem, Segment, Table, Workspace, cell,
+    count_below, is_constant, make_entry, position_of, rank_of,
+)
+
+cdef enum:
+    USUAL = ABOVE - 1  # the rank that `all_entries` gives the usual value
+
+
+cdef void offer_segment(Workspace* w, const Node* node, const Segment* segment) noexcept nogil:
+    """Queue a cut between each two distinct values, with the missing rows on either side.
+
+    The cuts below the usual value add rows to an empty left side, and those above it take rows
+    from a full one, so the rows that hold it are never visited.
+    """
+    cdef const Entry* entries = segment.entries
+    cdef Py_ssize_t j, length = node.scale.tally_length
+    cdef Py_ssize_t known = count_below(entries, segment.length, MISSING), below = known
+    cdef bint has_gap = segment.length < node.size, has_missing = known < segment.length
+    cdef int32_t first
+    if has_gap:
+        below = count_below(entries, known, ABOVE)
+    if has_missing:
+        tally_entries(w.problem, node, entries + known, segment.length - known, w.missing)
+    for first in range(1 + has_missing):
+        if below:
+            for j in range(length):
+                w.running[j] = w.missing[j] if first else 0
+            _walk(w, node, entries, below, 1, segment.feature, first)
+            if has_gap or has_missing > first:
+                offer_tally(w, node, w.running, segment.feature, first)
+        if has_gap:
+            for j in range(length):
+                w.running[j] = node.total[j] - (w.missing[j] if has_missing > first else 0)
+            if has_missing > first:
+                offer_tally(w, node, w.running, segment.feature, first)
+            if known > below:
+                _walk(w, node, entries + known - 1, known - below, -1, segment.feature, first)
+                offer_tally(w, node, w.running, segment.feature, first)
+
+
+cdef inline void _walk(
+    Workspace* w, const Node* node, const Entry* entries, Py_ssize_t count, Py_ssize_t step,
+    int32_t feature, int32_t arrangement,
+) noexcept nogil:
+    """Add (step 1) or remove (step -1) rows in `w.running`, which is queued at each new rank."""
+    cdef const Problem* p = w.problem
+    cdef Py_ssize_t take, end, pitch = w.candidates.pitch
+    cdef uint32_t rank = rank_of(entries[0])
+    cdef const double* share = p.rows.share
+    cdef const double* amount = p.rows.amount
+    cdef double* tallies
+    while count:
+        take = make_room(w, node, count)
+        tallies = w.candidates.tallies + w.candidates.count
+        if node.scale.channels > 1:
+            end = _walk_channels(p, node, entries, take, step, rank, w.running, tallies, pitch)
+        elif share:
+            end = _walk_sums(entries, take, step, rank, share, amount, w.running, tallies, pitch)
+        else:
+            end = _walk_sums(entries, take, step, rank, NULL, amount, w.running, tallies, pitch)
+        close_span(&w.candidates, w.candidates.count + end, feature, arrangement)
+        rank = rank_of(entries[(take - 1) * step])
+        entries, count = entries + take * step, count - take
+
+
+cdef inline Py_ssize_t _walk_sums(
+    const Entry* entries, Py_ssize_t count, Py_ssize_t step, uint32_t rank, const double* first,
+    const double* last, double* running, double* tallies, Py_ssize_t pitch,
+) noexcept nogil:
+    """Running sums of ones, `first` and `last`, of which either may be NULL.
+
+    They are written before every row, and kept by moving on if the row has a new rank.
+    """
+    cdef Py_ssize_t k = 0, last_slot = 2 if first else 1
+    cdef double sign = step, rows = running[0]
+    cdef double first_sum = running[1] if first else 0, last_sum = running[last_slot] if last else 0
+    cdef double* first_sums = tallies + pitch
+    cdef double* last_sums = tallies + last_slot * pitch
+    cdef Entry entry
+    for _ in range(count):
+        entry = entries[0]
+        entries += step
+        tallies[k] = rows
+        rows += sign
+        if first:
+            first_sums[k] = first_sum
+            first_sum += sign * first[position_of(entry)]
+        if last:
+            last_sums[k] = last_sum
+            last_sum += sign * last[position_of(entry)]
+        k += rank_of(entry) != rank
+        rank = rank_of(entry)
+    running[0] = rows
+    if first:
+        running[1] = first_sum
+    if last:
+        running[last_slot] = last_sum
+    return k
+
+
+cdef Py_ssize_t _walk_channels(
+    const Problem* p, const Node* node, const Entry* entries, Py_ssize_t count, Py_ssize_t step,
+    uint32_t rank, double* running, double* tallies, Py_ssize_t pitch,
+) noexcept nogil:
+    """Sum the rows between cuts, and then the sums, so that a row touches only its channels."""
+    cdef Py_ssize_t i, c, o, k, place, outputs = p.n_outputs
+    cdef Py_ssize_t end = _walk_sums(
+        entries, count, step, rank, NULL, p.rows.share, running, tallies, pitch
+    )
+    cdef const int32_t* channel = p.rows.channel
+    cdef const double* amount = p.rows.amount
+    cdef double total, sign = step
+    cdef double* sums
+    cdef uint32_t previous
+    cdef Entry entry
+    tallies += (p.weight_slot + 1) * pitch
+    running += p.weight_slot + 1
+    for c in range(node.scale.channels):
+        memset(tallies + c * pitch, 0, (end + 1) * sizeof(double))
+    for o in range(outputs):
+        k, previous = 0, rank
+        for i in range(count):
+            entry = entries[i * step]
+            k += rank_of(entry) != previous
+            previous, place = rank_of(entry), position_of(entry) * outputs + o
+            tallies[channel[place] * pitch + k] += amount[place]
+    for c in range(node.scale.channels):
+        sums, total = tallies + c * pitch, running[c]
+        for k in range(end + 1):
+            total += sign * sums[k]
+            sums[k] = total
+        running[c] = total
+    return end
+
+
+cdef void tally_entries(
+    const Problem* p, const Node* node, const Entry* entries, Py_ssize_t length, double* tally
+) noexcept nogil:
+    cdef Py_ssize_t i, k, position, outputs = p.n_outputs
+    cdef double* sums = tally + p.weight_slot + 1
+    cdef double share = 0, amount = 0
+    memset(tally, 0, node.scale.tally_length * sizeof(double))
+    for i in range(length):
+        position = position_of(entries[i])
+        if p.weight_slot:
+            share += p.rows.share[position]
+        if node.scale.channels == 1:
+            amount += p.rows.amount[position]
+        elif node.scale.channels:
+            for k in range(position * outputs, (position + 1) * outputs):
+                sums[p.rows.channel[k]] += p.rows.amount[k]
+    tally[p.weight_slot] = share
+    tally[0] = length
+    if node.scale.channels == 1:
+        sums[0] = amount
+
+
+cdef void read_feature(Workspace* w, const Node* node, int32_t feature) noexcept nogil:
+    """Copy a feature's values in the node from X to `w.values`."""
+    cdef Table table = w.problem.table
+    cdef const int32_t* rows = w.problem.rows.source + node.start
+    cdef double* values = w.values
+    cdef Py_ssize_t i
+    for i in range(node.size):
+        values[i] = cell(&table, rows[i], feature)
+
+
+cdef Segment segment_of(Workspace* w, const Node* node, int32_t feature) noexcept nogil:
+    """A feature's list in the node, which is empty if the feature is constant there."""
+    cdef Py_ssize_t i, middle, low = 0, high = node.n_segments
+    cdef Segment segment = Segment(w.sorted, node.size, feature)
+    if w.problem.table.columns[feature].layout == DIRECT:
+        read_feature(w, node, feature)
+        sort_values(w.values, node.size, w.sorted, w.spare)
+        for i in range(node.size):
+            segment.entries[i] += node.start
+        return Segment(NULL, 0, feature) if is_constant(&segment, node.size) else segment
+    while low < high:
+        middle = (low + high) >> 1
+        if node.segments[middle].feature < feature:
+            low = middle + 1
+        else:
+            high = middle
+    if low < node.n_segments and node.segments[low].feature == feature:
+        return node.segments[low]
+    return Segment(NULL, 0, feature)
+
+
+cdef const Entry* all_entries(
+    Workspace* w, const Node* node, const Segment* segment
+) noexcept nogil:
+    """A segment's entries with the rows of the usual value put in, which may be in `w.whole`."""
+    if segment.length == node.size:
+        return segment.entries
+    cdef Py_ssize_t i, below = count_below(segment.entries, segment.length, ABOVE), end = below
+    cdef char* listed = <char*>w.spare
+    memset(listed, 0, node.size)
+    for i in range(segment.length):
+        listed[position_of(segment.entries[i]) - node.start] = 1
+    memcpy(w.whole, segment.entries, below * sizeof(Entry))
+    for i in range(node.size):
+        w.whole[end] = make_entry(USUAL, node.start + i)
+        end += not listed[i]
+    memcpy(w.whole + end, segment.entries + below, (segment.length - below) * sizeof(Entry))
+    return w.whole
+
+
+cdef double value_of(const Problem* p, int32_t feature, Entry entry) noexcept nogil:
+    cdef const Column* column = &p.table.columns[feature]
+    if rank_of(entry) == MISSING:
+        return NAN
+    if rank_of(entry) == USUAL:
+        return column.usual
+    if column.values:
+        return column.values[rank_of(entry) & (ABOVE - 1)]
+    return cell(&p.table, p.rows.source[position_of(entry)], feature)
+
+
+cdef int partition_segments(
+    Workspace* w, const Node* node, Node* left, Node* right, Py_ssize_t first, Py_ssize_t last
+) except -1 nogil:
+    """Divide a range of the node's lists, in place and in order, once its rows have moved.
+
+    A child that is a leaf is NULL. Each entry is written to both sides, and only its own side
+    moves on, which needs no branch.
+    """
+    cdef const uint32_t* destination = w.problem.rows.destination
+    cdef Py_ssize_t s, i, n_left, n_right
+    cdef uint32_t position, boundary = node.start + node.split.n_left
+    cdef Segment segment
+    cdef Entry* entries
+    cdef Entry* spare = w.spare
+    cdef Node* only = left if left else right
+    cdef Entry entry
+    for s in range(first, last):
+        segment = node.segments[s]
+        entries, n_left = segment.entries, 0
+        if left and right:
+            for i in range(segment.length):
+                position = destination[position_of(entries[i])]
+                entry = make_entry(rank_of(entries[i]), position)
+                entries[n_left] = spare[i - n_left] = entry
+                n_left += position < boundary
+            n_right = segment.length - n_left
+            memcpy(entries + n_left, spare, n_right * sizeof(Entry))
+            left.segments[s] = Segment(entries, n_left, segment.feature)
+            right.segments[s] = Segment(entries + n_left, n_right, segment.feature)
+        else:
+            only.segments[s] = Segment(entries, _keep(segment, destination, only), segment.feature)
+        count_work(&w.work, segment.length)
+    return 0
+
+
+cdef inline Py_ssize_t _keep(
+    Segment segment, const uint32_t* destination, const Node* child
+) noexcept nogil:
+    cdef Entry* entries = segment.entries
+    cdef Py_ssize_t i, kept = 0
+    cdef uint32_t position, start = child.start, size = child.size
+    for i in range(segment.length):
+        position = destination[position_of(entries[i])]
+        entries[kept] = make_entry(rank_of(entries[i]), position)
+        kept += position - start < size
+    return kept
