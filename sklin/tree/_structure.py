@@ -18,6 +18,7 @@ _BY_NODE = {
     "feature": np.intp,
     "threshold": np.float64,
     "missing_branch": np.int32,
+    "saw_missing": np.bool_,
     "impurity": np.float64,
     "n_node_samples": np.intp,
     "weighted_n_node_samples": np.float64,
@@ -53,6 +54,8 @@ class Tree:
         Node i lists `level_codes[level_offsets[i]:level_offsets[i + 1]]`, in rising order.
     missing_branch : ndarray of int32
         The branch of NaN and of levels that the node does not list, or -1 for a leaf.
+    saw_missing : ndarray of bool
+        Whether training rows took that branch for lack of a value. If not, it is the heaviest.
     impurity, n_node_samples, weighted_n_node_samples : ndarray
         Of the training rows that reach the node.
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
@@ -70,6 +73,7 @@ class Tree:
     level_codes: np.ndarray
     level_branches: np.ndarray
     missing_branch: np.ndarray
+    saw_missing: np.ndarray
     impurity: np.ndarray
     n_node_samples: np.ndarray
     weighted_n_node_samples: np.ndarray
@@ -78,7 +82,9 @@ class Tree:
     n_classes: np.ndarray
 
     def __init__(self, n_features: int, n_classes: np.ndarray, **arrays: np.ndarray) -> None:
-        """Take every array by name; those of the levels may be left out if no split has any."""
+        """Take every array by name. Those of levels and `saw_missing` may be left out if unused."""
+        if "saw_missing" not in arrays:
+            arrays["saw_missing"] = np.zeros(len(arrays["feature"]), bool)
         if "level_offsets" not in arrays:
             arrays["level_offsets"] = np.zeros(len(arrays["child_offsets"]), np.intp)
             arrays["level_codes"] = arrays["level_branches"] = np.empty(0, np.int32)
@@ -271,6 +277,7 @@ class Tree:
         arrays = {name: getattr(self, name)[kept] for name in _BY_NODE}
         arrays["feature"][collapsed[kept]] = arrays["threshold"][collapsed[kept]] = UNDEFINED
         arrays["missing_branch"][collapsed[kept]] = LEAF
+        arrays["saw_missing"][collapsed[kept]] = False
         for offsets, members in (
             ("child_offsets", ["children"]),
             ("level_offsets", ["level_codes", "level_branches"]),

@@ -21,7 +21,7 @@ cdef Record* new_records(const Problem* p, Py_ssize_t count, Arena arena) except
     cdef Record* records = <Record*>arena.take(count * sizeof(Record))
     cdef Py_ssize_t i
     for i in range(count):
-        records[i] = Record(NULL, -2, 0, 0, 0, NULL, NULL, -2, 0, 0, 0, UNDECIDED)
+        records[i] = Record(NULL, -2, 0, 0, 0, NULL, NULL, -2, 0, 0, 0, UNDECIDED, False)
         if p.n_outputs > 1 and not p.n_classes:
             records[i].values = <double*>arena.take(p.n_outputs * sizeof(double))
     return records
@@ -55,7 +55,8 @@ cdef int open_children(Workspace* w, Node* node, Node** children, Arena arena) e
     pair[1].start, pair[1].size = node.start + node.split.n_left, node.size - node.split.n_left
     for side in range(2):
         _open(w, &pair[side], node, random_bits(&state), node.n_segments, &children[side])
-    if record.missing_side == UNDECIDED:
+    record.saw_missing = record.missing_side != UNDECIDED
+    if not record.saw_missing:
         record.missing_side = pair[1].weight >= pair[0].weight
     if p.monotonic:
         _bound_children(node, children, p.monotonic[record.feature])

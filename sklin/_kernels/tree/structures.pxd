@@ -110,7 +110,8 @@ cdef struct Record:
     double* values  # of several outputs in regression
     int32_t* levels  # NULL, or their number followed by pairs of code and side
     int32_t feature, start, size, number
-    int32_t missing_side
+    int8_t missing_side
+    int8_t saw_missing
 
 # Memory for the lists of counted features, which a subtree shares.
 cdef struct Block:
