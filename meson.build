@@ -15,6 +15,7 @@ kernels = {
   ],
   'linear': [
     'matrix',
+    'centring',
     'thin_product',
     'dense',
     'dense_passes',

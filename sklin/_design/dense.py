@@ -73,6 +73,9 @@ class DenseStorage(Storage):
         size = self.shape[1] if columns is None else len(columns)
         return self.shape[0] * size * (1 + size / (2 * BLAS_SPEED))
 
+    def take_cost(self, columns: np.ndarray) -> float:
+        return 12 * self.column_entries(columns)
+
     def column_entries(self, columns: np.ndarray) -> int:
         return self.shape[0] * len(columns)
 

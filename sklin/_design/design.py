@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from sklin._design.compaction import compact
 from sklin._design.dense import DenseStorage
-from sklin._design.moments import Moments, centre_squares, refuse_overflow
+from sklin._design.moments import Moments, refuse_overflow
 from sklin._design.sparse import SparseStorage
 from sklin._design.storage import Storage
+from sklin._kernels.linear import centring
 
 
 def store(X: Any) -> Storage:
@@ -94,12 +96,7 @@ class Design:
         """The n × k targets less their means, and the means. A constant becomes exactly zero."""
         if not self.centred:
             return y, np.zeros(y.shape[1])
-        # The heaviest row is near the mean whenever the mean dwarfs the spread.
-        origin = y[0 if self.weight is None else self.weight.argmax()]
-        y = y - origin
-        remainder = (y.sum(0) if self.weight is None else self.weight @ y) / self.total_weight
-        y -= remainder
-        return y, origin + remainder
+        return centring.centre_targets(np.ascontiguousarray(y), self.weight, self.total_weight)
 
     def moments(
         self,
@@ -118,19 +115,26 @@ class Design:
         refuse_overflow(sums.diagonal(), self.shape[1], self.diagnose)
         return Moments(sums, self.shape[1], self.centred, self.storage.shift, origin)
 
-    def extend_gram(self, gram: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """AᵀWA for the columns `old` then `new`, given `gram` for the old ones."""
-        both, size = np.concatenate([old, new]), len(old)
-        added = self.storage.cross_gram(self.weight, new, old)
-        if self.centred:
-            added -= np.outer(self.total_weight * self.drift[new], self.drift[both])
-        out = np.empty((len(both), len(both)))
-        out[:size, :size], out[size:], out[:size, size:] = gram, added, added[:, :size].T
-        return out
+    def extend_gram(
+        self, gram: np.ndarray, kept: np.ndarray, old: np.ndarray, new: np.ndarray
+    ) -> np.ndarray:
+        """AᵀWA for the columns `old` then `new`. The old are at positions `kept` of `gram`."""
+        added = (
+            self.storage.cross_gram(self.weight, new, old) if len(new) else np.empty((0, len(old)))
+        )
+        drift = self.drift[np.concatenate([old, new])]
+        return centring.extend_gram(gram, kept, added, drift, self.total_weight)
 
     def reweighted(self, weight: np.ndarray | None) -> "Design":
         """The same X, centred for other weights, such as those of a Newton step."""
         return Design(self.storage, weight, self.centred, self.diagnose)
+
+    def compacted(self) -> "Design":
+        """This design, compressed if that makes it far smaller. Worth it before many passes."""
+        storage = compact(self.storage, self.weight, self.centred)
+        if storage is self.storage:
+            return self
+        return Design(storage, self.weight, self.centred, self.diagnose)
 
     def take_columns(self, columns: np.ndarray) -> "Design":
         """A copy of these distinct columns, each contiguous."""
@@ -167,7 +171,7 @@ class Design:
         sums, squares, product = self.storage.column_sums(weight, weight if u is None else u)
         refuse_overflow(squares, self.shape[1], self.diagnose)
         drift = sums / self.total_weight if self.centred else np.zeros_like(sums)
-        self._statistics = drift, centre_squares(squares, sums * drift)
+        self._statistics = drift, centring.centre_squares(squares, sums, drift)
         return product
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sklin._kernels.linear.centring import centre_sums
+
 
 class Moments:
     """The centred products of X and k targets, from their raw sums.
@@ -29,15 +31,8 @@ class Moments:
         p = n_features
         self.sums, self.centred, self.x_shift, self.y_shift = sums, centred, x_shift, y_shift
         self.total_weight = float(sums[p, p])
-        self.drift = sums[p] / self.total_weight if centred else np.zeros(len(sums))
-        self.gram = np.multiply.outer(-sums[p, :p], self.drift[:p])
-        self.gram += sums[:p, :p]
-        self.correlation = sums[:p, p + 1 :] - sums[:p, p, None] * self.drift[p + 1 :]
-        squares = centre_squares(sums.diagonal(), sums[p] * self.drift)
+        self.gram, self.correlation, squares, self.drift = centre_sums(sums, p, centred)
         self.square_norms, self.target_squares = squares[:p], squares[p + 1 :]
-        if not self.square_norms.all():
-            constant = self.square_norms == 0
-            self.gram[constant] = self.gram[:, constant] = self.correlation[constant] = 0
 
     @property
     def x_mean(self) -> np.ndarray:
@@ -52,13 +47,6 @@ class Moments:
     def with_sums(self, sums: np.ndarray) -> "Moments":
         """The moments of other rows of the same table."""
         return Moments(sums, len(self.gram), self.centred, self.x_shift, self.y_shift)
-
-
-def centre_squares(squares: np.ndarray, mean_part: np.ndarray) -> np.ndarray:
-    """Σ w (x − mean)² from Σ w x² and the mean's share of it; zero where only rounding is left."""
-    centred = squares - mean_part
-    centred[centred <= 1e-11 * squares] = 0
-    return centred
 
 
 def refuse_overflow(squares: np.ndarray, n_features: int, diagnose: Callable[[], None]) -> None:

@@ -21,7 +21,10 @@ class Regression:
 
 def least_squares_problem(design: Design, y: np.ndarray, passes: float) -> Moments | Regression:
     """The problem as `Moments` if they cost no more than that many passes over X, or are tiny."""
-    storage, p = design.storage, design.shape[1]
+    p = design.shape[1]
+    if p > 128:
+        design = design.compacted()
+    storage = design.storage
     if p <= 64 or (p * p <= storage.entries and storage.gram_cost() <= passes * storage.entries):
         return design.moments(*design.centre_targets(y))
     return Regression(design, y)

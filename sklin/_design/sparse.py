@@ -85,6 +85,9 @@ class SparseStorage(Storage):
         entries = self.entries if columns is None else self.column_entries(columns)
         return entries * (2 + entries / self.shape[0]) + 4 * size**2
 
+    def take_cost(self, columns: np.ndarray) -> float:
+        return self.is_csr * self.entries + 4 * self.column_entries(columns)
+
     def column_entries(self, columns: np.ndarray) -> int:
         if self.is_csr:
             return sum(int(counts[columns].sum()) for _, _, counts in self._index_counts)

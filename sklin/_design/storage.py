@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -58,6 +57,9 @@ class Storage(ABC):
     def gram_cost(self, columns: np.ndarray | None = None) -> float: ...
 
     @abstractmethod
+    def take_cost(self, columns: np.ndarray) -> float: ...
+
+    @abstractmethod
     def column_entries(self, columns: np.ndarray) -> int:
         """The stored values in these columns."""
 
@@ -98,7 +100,7 @@ class Storage(ABC):
 def sum_ranges(function: Callable[[int, int], np.ndarray], size: int, work: float) -> np.ndarray:
     """The sum of the fresh arrays that `function` returns for each thread's part of a range."""
     total, *others = map_ranges(function, size, work)
-    with np.errstate(all="ignore") if others else nullcontext():  # bad values are reported later
-        for part in others:
+    for part in others:
+        with np.errstate(all="ignore"):  # bad values are reported later
             total += part
     return total

@@ -20,7 +20,9 @@ from sklin._threads import checkpoint
 # not much more than the price of one. They may span this ratio of strengths at most.
 BATCH, BATCH_SPAN = 8, 0.65
 # The relative gap asked of a working set that is still far from complete.
-ROUGH_TOL = 0.03
+ROUGH_TOL = 0.1
+# Blocks that pull with this share of what it takes to enter are admitted ahead of need.
+NEAR = 0.9
 
 
 class Control(NamedTuple):
@@ -151,15 +153,18 @@ class _GrowingSearch:
         self.in_use |= self.entry == np.inf
         n_used = int(np.count_nonzero(self.in_use))
         entry = np.where(self.in_use, -1, self.entry)
-        room = max(self.least_growth, n_used)
-        candidates = np.flatnonzero(entry >= 0.9 * last_l1)
+        if n_penalties == 1:
+            room = max(self.least_growth, n_used)
+        else:  # along a path the support grows gently
+            room = max(300, n_used // 2)
+        candidates = np.flatnonzero(entry >= NEAR * last_l1)
         if len(candidates) > room or not (len(candidates) or n_used):
             candidates = np.argpartition(-entry, min(room, len(entry) - 1))[:room]
         chosen = self.in_use.copy()
         chosen[candidates] = True
         self.working_set.choose(np.flatnonzero(chosen), n_penalties)
         n_breaches = int(np.count_nonzero(entry > first_l1))
-        return n_breaches <= (room if n_penalties > 1 else max(8, n_used // 10))
+        return n_breaches <= (room if n_penalties > 1 else max(8, n_used // 8))
 
     def solve(self, stop: int, tol: float) -> np.ndarray:
         """Descend on the working set up to row `stop`, and return the new points on its columns."""

@@ -50,9 +50,8 @@ class WorkingSet:
 
     def use_gram(self) -> None:
         assert self.copy is not None
-        self.gram = self.copy.extend_gram(
-            np.empty((0, 0)), self.columns[:0], np.arange(len(self.columns))
-        )
+        none, every = self.columns[:0], np.arange(len(self.columns))
+        self.gram = self.copy.extend_gram(np.empty((0, 0)), none, none, every)
         self.max_work = math.inf
 
     def quadratic(self) -> Quadratic:
@@ -77,6 +76,8 @@ class WorkingSet:
         w = coefs.transpose(1, 0, 2).reshape(size, -1)
         if self.copy is not None:
             fitted = self.copy.matvec(w)
+        elif self.design.storage.take_cost(self.columns) < self.design.storage.entries:
+            fitted = self.design.take_columns(self.columns).matvec(w)
         else:
             padded = np.zeros((self.design.shape[1], w.shape[1]))
             padded[self.columns] = w
@@ -93,10 +94,8 @@ class WorkingSet:
         kept, new = held[np.isin(held, blocks)], blocks[~np.isin(blocks, held)]
         old = self.penalty.columns(kept)
         gram = np.empty((0, 0)) if self.gram is None else self.gram
-        if len(old) < len(gram):
-            stays = np.flatnonzero(np.isin(self.columns, old))
-            gram = gram.take(stays, 0).take(stays, 1)
-        added = self.penalty.columns(new)
-        self.gram = self.design.extend_gram(gram, old, added) if len(new) else gram
+        added, stays = self.penalty.columns(new), np.flatnonzero(np.isin(self.columns, old))
+        if len(added) or len(old) < len(gram):
+            self.gram = self.design.extend_gram(gram, stays, old, added)
         self.blocks, self.columns = np.concatenate([kept, new]), np.concatenate([old, added])
         self.max_work = math.inf

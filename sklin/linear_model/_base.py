@@ -58,7 +58,7 @@ class LinearModel(Estimator):
         The intercept makes up for their rounding to float32, which a large mean would magnify.
         """
         self.coef_ = np.ascontiguousarray(coef, dtype)
-        self.intercept_ = (y_mean - self.coef_ @ x_mean).astype(dtype)
+        self.intercept_ = (y_mean - self.coef_.dot(x_mean)).astype(dtype)
 
     def _linear_predictor(self, X: Any) -> np.ndarray:
         """Summed in float64, and returned as float32 only if X and `coef_` both are."""

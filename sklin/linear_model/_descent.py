@@ -58,7 +58,7 @@ def make_problem(
 
 def split_strengths(alphas: Any, l1_ratio: float) -> np.ndarray:
     """A row (l1, l2) for each alpha."""
-    return np.multiply.outer(alphas, (l1_ratio, 1.0 - l1_ratio))
+    return np.array([(alpha * l1_ratio, alpha * (1 - l1_ratio)) for alpha in map(float, alphas)])
 
 
 def refuse_faint_data(design: Design, problem: Moments | Regression, alpha: float) -> None:
@@ -72,7 +72,7 @@ def refuse_faint_data(design: Design, problem: Moments | Regression, alpha: floa
 
 
 def warn_unless_converged(paths: list[Path], control: Control) -> None:
-    if (shortfall := max(path.shortfalls.max() for path in paths)) > 1:
+    if (shortfall := max(max(path.shortfalls) for path in paths)) > 1:
         warnings.warn(
             f"Coordinate descent did not converge in {control.max_iter} sweeps: its duality gap is "
             f"{shortfall:.3g} times what tol={control.tol:g} asks. Raise max_iter, tol or alpha.",

@@ -114,14 +114,12 @@ class ElasticNet(MultiOutputMixin, LinearRegressor):
             paths = parallel_map(solve, range(n_targets), n_targets * X.shape[1] ** 2 * 20)
         warn_unless_converged(paths, control)
 
-        coef = np.array([path.coefs[0, :, 0] for path in paths])
-        gaps = np.array([path.gaps[0] for path in paths], X.dtype)
-        n_iter = [int(path.n_iter[0]) for path in paths]
         only = 0 if n_targets == 1 else slice(None)
-        coef, self.dual_gap_, self.n_iter_ = coef[only], gaps[only], n_iter[only]
-        self._store_solution(
-            coef, problem.x_mean, problem.y_mean if y.ndim == 2 else problem.y_mean[0], X.dtype
-        )
+        self.dual_gap_ = np.array([path.gaps[0] for path in paths], X.dtype)[only]
+        self.n_iter_ = [int(path.n_iter[0]) for path in paths][only]
+        coef = np.array([path.coefs[0, :, 0] for path in paths])[only]
+        y_mean = problem.y_mean if y.ndim == 2 else problem.y_mean[0]
+        self._store_solution(coef, problem.x_mean, y_mean, X.dtype)
         if not self.fit_intercept:
             self.intercept_ = 0.0
         return self

@@ -49,7 +49,7 @@ def test_products(form, shape, centred, weighted):
 
     chosen = rng.permutation(shape[1])[:30]
     old, new = chosen[:2], chosen[2:]
-    close(design.extend_gram(gram[np.ix_(old, old)], old, new), gram[np.ix_(chosen, chosen)])
+    close(design.extend_gram(gram, old, old, new), gram[np.ix_(chosen, chosen)])
     close(design.take_columns(chosen).matvec(v[: len(chosen)]), A[:, chosen] @ v[: len(chosen)])
 
 
@@ -88,3 +88,19 @@ def test_values_whose_squares_leave_the_range_are_named(form):
         Design.of(ARRAYS[form](X * [1, 1e200, 1]), centred=True).moments()
     with pytest.raises(ValueError, match="Column 2 of X is below"):
         Design.of(ARRAYS[form](X * [0, 1, 1e-200]), centred=True).refuse_underflow()
+
+
+@pytest.mark.parametrize("form", ["C", "Fortran", "float32"])
+@pytest.mark.parametrize("centred", [True, False])
+def test_a_dense_table_of_rare_values_is_compressed(form, centred):
+    rng = np.random.default_rng(0)
+    X = (rng.random((3001, 301)) < 0.02) * 3.0 - centred * rng.integers(5, size=301)
+    X[:, 0] = 2.0**20 + np.arange(3001)
+    weight, u = rng.random((2, 3001))
+    design = Design.of(ARRAYS[form](X), weight, centred).compacted()
+    A = X - centred * np.average(X, axis=0, weights=weight)
+    assert design.storage.entries < 0.03 * X.size
+    close(design.rmatvec(u), A.T @ u)
+    close(design.mean, (X - A)[0])
+    X[200:490] = X[510:800] = X[850:1150] = 7  # dense stretches that the sample misses
+    close(Design.of(X).compacted().rmatvec(u), X.T @ u)

@@ -19,3 +19,6 @@ def cross_products(
 def copy_columns(
     X: np.ndarray, columns: np.ndarray, out: np.ndarray, start: int, stop: int
 ) -> None: ...
+def compress_lines(
+    X: Dense, values: np.ndarray, indices: np.ndarray, sizes: np.ndarray, start: int, stop: int
+) -> int: ...

@@ -1,9 +1,11 @@
-"""Whole passes over a dense matrix: its shift, column sums, Gram matrix and chosen columns."""
+"""Whole passes over a dense matrix: its shift, column sums, Gram matrix and copies."""
 
 import numpy as np
 
 from cython cimport floating
 from libc.math cimport sqrt
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
 
 from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.linear.blas cimport gemm, mirror_lower, syrk
@@ -56,6 +58,30 @@ def choose_shift(Dense X, const double[::1] weight):
     return sums.base[2].copy() if needed else None
 
 
+cdef inline void _add_four_rows(
+    const double** rows, const double* w, const double* u, double* sums, double* squares,
+    double* products, Py_ssize_t size,
+) noexcept nogil:
+    """Three loops, since one would have too many possible overlaps to be vectorised."""
+    cdef const double* a = rows[0]
+    cdef const double* b = rows[1]
+    cdef const double* c = rows[2]
+    cdef const double* d = rows[3]
+    cdef double wa = w[0], wb = w[1], wc = w[2], wd = w[3]
+    cdef double ua = u[0], ub = u[1], uc = u[2], ud = u[3]
+    cdef Py_ssize_t first, j, last
+    for first in range(0, size, 128):
+        last = min(first + 128, size)
+        for j in range(first, last):
+            squares[j] += (
+                wa * a[j] * a[j] + wb * b[j] * b[j] + wc * c[j] * c[j] + wd * d[j] * d[j]
+            )
+        for j in range(first, last):
+            sums[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+        for j in range(first, last):
+            products[j] += ua * a[j] + ub * b[j] + uc * c[j] + ud * d[j]
+
+
 def add_column_sums(
     Dense X, const double[::1] weight, const double[::1] u, double[:, ::1] out,
     Py_ssize_t start, Py_ssize_t stop,
@@ -63,24 +89,23 @@ def add_column_sums(
     """Add Σ w x, Σ w x² and Σ u x over rows [start, stop) to the three rows of `out`."""
     cdef double x[STRETCH]
     cdef double weighted[STRETCH]
+    cdef double[:, ::1] scratch = np.empty((4, X.n_columns))
+    cdef const double* rows[4]
+    cdef double w[4]
+    cdef double targets[4]
     cdef double* sums = &out[0, 0]
     cdef double* squares = &out[1, 0]
     cdef double* products = &out[2, 0]
     cdef Py_ssize_t p = X.n_columns, i, j, piece, first, size, work = 0
-    cdef double w, target
     with nogil:
         if X.by_rows:
-            for i in range(start, stop):
-                w, target = weight[i], u[i]
-                for piece in range((p + STRETCH - 1) // STRETCH):
-                    first = piece * STRETCH
-                    size = min(STRETCH, p - first)
-                    X.load_line(i, first, NULL, size, x)
-                    for j in range(size):
-                        sums[first + j] += w * x[j]
-                        squares[first + j] += w * x[j] * x[j]
-                        products[first + j] += target * x[j]
-                count_work(&work, p)
+            for first in range(start, stop, 4):
+                for i in range(4):
+                    rows[i] = X.row(min(first + i, stop - 1), &scratch[i, 0]).values
+                    w[i] = weight[first + i] if first + i < stop else 0
+                    targets[i] = u[first + i] if first + i < stop else 0
+                _add_four_rows(rows, w, targets, sums, squares, products, p)
+                count_work(&work, 4 * p)
         else:
             for j in range(p):
                 for piece in range((stop - start + STRETCH - 1) // STRETCH):
@@ -210,3 +235,39 @@ def copy_columns(
                     out[j, i] = X[i, column]
                 count_work(&work, end - start)
             start = end
+
+
+def compress_lines(
+    Dense X, double[::1] values, int32_t[::1] indices, int64_t[::1] sizes,
+    Py_ssize_t start, Py_ssize_t stop,
+):
+    """Write the non-zeros of lines [start, stop) as CSR or CSC does, and count them in `sizes`.
+
+    Returns how many there are, or −1 if they might not fit.
+    """
+    cdef double x[STRETCH]
+    cdef Py_ssize_t line, first, size, i, j, before, count = 0, work = 0, length = X.line_size(0)
+    cdef uint64_t seen
+    cdef uint64_t bits[4]
+    with nogil:
+        for line in range(start, stop):
+            before, first = count, 0
+            while first < length:
+                size = min(STRETCH, length - first)
+                if count + size + 4 > values.shape[0]:
+                    with gil:
+                        return -1
+                X.load_line(line, first, NULL, size, x)
+                for i in range(size, (size + 3) & ~3):
+                    x[i] = 0
+                for i in range(0, size, 4):
+                    memcpy(bits, x + i, sizeof(bits))
+                    seen = bits[0] | bits[1] | bits[2] | bits[3]
+                    if seen:
+                        for j in range(i, i + 4):
+                            values[count], indices[count] = x[j], first + j
+                            count += x[j] != 0
+                first += size
+            sizes[line] = count - before
+            count_work(&work, length)
+    return count
