@@ -80,6 +80,8 @@ class DenseStorage(Storage):
         return self.shape[0] * len(columns)
 
     def take_columns(self, columns: np.ndarray) -> "DenseStorage":
+        if not self.kernel.by_rows and np.array_equal(columns, np.arange(self.shape[1])):
+            return self
         out = np.empty((len(columns), self.shape[0]), self.X.dtype)
         map_ranges(
             lambda start, stop: dense_passes.copy_columns(self.X, columns, out, start, stop),

@@ -65,7 +65,7 @@ class Storage(ABC):
 
     @abstractmethod
     def take_columns(self, columns: np.ndarray) -> "Storage":
-        """A copy of these distinct columns, each contiguous."""
+        """These distinct columns, each contiguous: usually a copy."""
 
     @abstractmethod
     def take_rows(self, rows: np.ndarray | slice) -> "Storage":

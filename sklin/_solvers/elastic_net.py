@@ -13,7 +13,7 @@ from sklin._design.regression import Regression
 from sklin._kernels.linear.descent import descend
 from sklin._kernels.linear.quadratic import GramQuadratic
 from sklin._solvers.penalty import Penalty
-from sklin._solvers.working_set import WorkingSet
+from sklin._solvers.working_set import Control, WorkingSet
 from sklin._threads import checkpoint
 
 # Penalties whose solutions are checked together, since a pass over X serves eight vectors for
@@ -23,13 +23,6 @@ BATCH, BATCH_SPAN = 8, 0.65
 ROUGH_TOL = 0.1
 # Blocks that pull with this share of what it takes to enter are admitted ahead of need.
 NEAR = 0.9
-
-
-class Control(NamedTuple):
-    tol: float  # bound on the duality gap, relative to the objective
-    max_iter: int  # sweeps for each strength
-    seed: int | None = None  # shuffles the sweeps
-    prefer_gram: bool = False
 
 
 class Path(NamedTuple):
@@ -64,7 +57,7 @@ def solve_path(
     if isinstance(problem, Moments):
         _descend_on_gram(problem, tasks, strengths, penalty, control, coefs, reports)
     else:
-        working_set = WorkingSet(problem, penalty, tasks, control.prefer_gram)
+        working_set = WorkingSet(problem, penalty, tasks, control)
         _GrowingSearch(working_set, strengths, control, coefs, reports).run()
     return Path(
         coefs, reports[:, 0].astype(int), reports[:, 1] / problem.total_weight, reports[:, 2]
@@ -123,15 +116,19 @@ class _GrowingSearch:
         self.working_set, self.penalty, self.control = working_set, working_set.penalty, control
         self.strengths, self.coefs, self.reports = strengths, coefs, reports
         self.solved, self.guessed = 0, 1  # rows of `coefs` that are final, and that are not blank
+        # So many columns cost about as much to solve on as the passes of one more round.
         n, p = working_set.design.shape
-        self.least_growth = max(32, min(p // 20, n // 2))
+        self.least_growth = max(32, min(n // 2, max(p // 20, math.isqrt(40 * p))))
+        storage = working_set.design.storage
+        if n >= 10 * p and storage.gram_cost() <= 32 * storage.entries:
+            self.least_growth = p  # a Gram matrix is quicker made at once than in pieces
         # For each block, the l1 below which it wants to enter, and whether it is in use.
         self.entry = self.penalty.entry_strengths(working_set.correlation)
         self.in_use = self.penalty.norms(coefs[0]) > 0
 
     def run(self) -> None:
         if self.in_use.any():
-            self.working_set.choose(np.flatnonzero(self.in_use), 1)
+            self.working_set.choose(np.flatnonzero(self.in_use))
             start = self.coefs[:1, self.working_set.columns]
             self.entry = self.penalty.entry_strengths(self.working_set.pulls(start))[:, 0]
         stalled = False
@@ -153,18 +150,28 @@ class _GrowingSearch:
         self.in_use |= self.entry == np.inf
         n_used = int(np.count_nonzero(self.in_use))
         entry = np.where(self.in_use, -1, self.entry)
-        if n_penalties == 1:
-            room = max(self.least_growth, n_used)
-        else:  # along a path the support grows gently
+        if n_penalties > 1:  # along a path the support grows gently
             room = max(300, n_used // 2)
+        elif n_used > 0.85 * len(self.working_set.blocks):  # nearly all that were offered are used
+            room = max(self.least_growth, 3 * n_used)
+        else:
+            room = max(self.least_growth, n_used)
         candidates = np.flatnonzero(entry >= NEAR * last_l1)
         if len(candidates) > room or not (len(candidates) or n_used):
             candidates = np.argpartition(-entry, min(room, len(entry) - 1))[:room]
         chosen = self.in_use.copy()
         chosen[candidates] = True
-        self.working_set.choose(np.flatnonzero(chosen), n_penalties)
+        # Leaving out a few blocks saves little, and risks another round to fetch them.
+        size, held = np.count_nonzero(chosen), self.working_set.blocks
+        if size > 0.8 * len(chosen):
+            chosen[:] = True
+        elif n_penalties == 1 and np.count_nonzero(~chosen[held]) < size / 8:
+            chosen[held] = True
+        self.working_set.choose(np.flatnonzero(chosen), n_penalties, self.reports[self.solved, 0])
         n_breaches = int(np.count_nonzero(entry > first_l1))
-        return n_breaches <= (room if n_penalties > 1 else max(8, n_used // 8))
+        return bool(chosen.all()) or n_breaches <= (
+            room if n_penalties > 1 else max(8, n_used // 8)
+        )
 
     def solve(self, stop: int, tol: float) -> np.ndarray:
         """Descend on the working set up to row `stop`, and return the new points on its columns."""
@@ -192,6 +199,10 @@ class _GrowingSearch:
     def check(self, points: np.ndarray, precise: bool, first_is_final: bool) -> None:
         """Accept the leading points that no outside block objects to."""
         held, row = self.working_set, self.solved
+        if precise and len(held.blocks) == len(self.entry):
+            self.solved += len(points)
+            self.in_use[:] = True
+            return
         entry = self.penalty.entry_strengths(held.pulls(points))
         breaches = entry > self.strengths[row : row + len(points), 0]
         breaches[held.blocks] = False

@@ -1,6 +1,7 @@
 """The few columns of a wide problem that coordinate descent works on."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,19 +10,26 @@ from sklin._design.regression import Regression
 from sklin._kernels.linear.quadratic import ColumnQuadratic, GramQuadratic, Quadratic
 from sklin._solvers.penalty import Penalty
 
-# Sweeps that a penalty is expected to take, before there is any evidence.
-USUAL_SWEEPS = 10
+# Passes over the columns that a penalty is expected to take, before there is any evidence.
+USUAL_PASSES = 24
+
+
+class Control(NamedTuple):
+    tol: float  # bound on the duality gap, relative to the objective
+    max_iter: int  # sweeps for each strength
+    seed: int | None = None  # shuffles the sweeps
+    prefer_gram: bool = False
 
 
 class WorkingSet:
     """Chosen blocks of a `Regression`, held as a copy of their columns or as their Gram matrix.
 
     The Gram matrix costs more to make, but allows Newton steps. It is bought once sweeps over the
-    columns have cost as much, and kept from then on.
+    columns have cost as much, or used up a third of those allowed.
     """
 
     def __init__(
-        self, problem: Regression, penalty: Penalty, tasks: slice, prefer_gram: bool
+        self, problem: Regression, penalty: Penalty, tasks: slice, control: Control
     ) -> None:
         self.design, self.penalty = problem.design, penalty
         self.weighted_y = np.ascontiguousarray(problem.weighted_y[:, tasks].T)
@@ -29,26 +37,40 @@ class WorkingSet:
         self.target_squares = float(problem.target_squares[tasks].sum())
         self.blocks = self.columns = np.empty(0, np.intp)
         self.copy: Design | None = None
-        self.gram: np.ndarray | None = np.empty((0, 0)) if prefer_gram else None
+        self.gram: np.ndarray | None = None
+        self.control = control
         self.max_work = math.inf  # what sweeps may cost before `use_gram` is due
 
-    def choose(self, blocks: np.ndarray, n_penalties: int) -> None:
-        """Hold these sorted blocks, on which that many penalties are to be solved."""
+    def choose(self, blocks: np.ndarray, n_penalties: int = 1, sweeps: float = 0) -> None:
+        """Hold these sorted blocks, for that many penalties, the first having had `sweeps`."""
         storage, (n, p) = self.design.storage, self.design.shape
         columns = self.penalty.columns(blocks)
-        entries, gram_cost = storage.column_entries(columns), storage.gram_cost(columns)
-        affordable = len(columns) ** 2 <= max(2 * storage.entries, 2**22)
-        quicker = len(columns) ** 2 <= entries and gram_cost <= USUAL_SWEEPS * n_penalties * entries
-        too_tall_to_copy = storage.entries == n * p and n >= 10 * p and 10 * len(columns) > p
-        self.copy = None
-        if affordable and (self.gram is not None or quicker or too_tall_to_copy):
+        size, entries = len(columns), storage.column_entries(columns)
+        gram_cost, sweep_cost = storage.gram_cost(columns), 2 * max(entries, 1)
+        newton_cost = 4 * gram_cost + size**3 / 12
+        patience = min(n_penalties * newton_cost / sweep_cost, self.control.max_iter / 3) - sweeps
+        affordable = size**2 <= max(2 * storage.entries, 2**22)
+        quicker = (
+            size**2 <= entries * (1 if self.gram is None else 2)
+            and gram_cost <= USUAL_PASSES * n_penalties * entries
+        )
+        too_tall_to_copy = storage.entries == n * p and n >= 10 * p and 10 * size > p
+        copy, self.copy, self.max_work = self.copy, None, math.inf
+        if affordable and (
+            self.control.prefer_gram or quicker or too_tall_to_copy or patience <= 0
+        ):
+            del copy
             self._hold_gram(blocks)
         else:
+            if not np.array_equal(columns, self.columns):
+                copy = None  # freed before the next is made
             self.blocks, self.columns, self.gram = blocks, columns, None
-            self.copy = self.design.take_columns(columns)
-            self.max_work = 4 * gram_cost + len(columns) ** 3 / 12 if affordable else math.inf
+            self.copy = copy or self.design.take_columns(columns)
+            if affordable:
+                self.max_work = patience * sweep_cost
 
     def use_gram(self) -> None:
+        """Go on with the Gram matrix of the columns that were copied."""
         assert self.copy is not None
         none, every = self.columns[:0], np.arange(len(self.columns))
         self.gram = self.copy.extend_gram(np.empty((0, 0)), none, none, every)
@@ -90,12 +112,18 @@ class WorkingSet:
 
     def _hold_gram(self, blocks: np.ndarray) -> None:
         """Blocks already held stay in front, so that only the new rows need computing."""
-        held = self.blocks[:0] if self.gram is None else self.blocks
-        kept, new = held[np.isin(held, blocks)], blocks[~np.isin(blocks, held)]
-        old = self.penalty.columns(kept)
-        gram = np.empty((0, 0)) if self.gram is None else self.gram
-        added, stays = self.penalty.columns(new), np.flatnonzero(np.isin(self.columns, old))
+        held, gram = self.blocks, self.gram
+        if gram is None:
+            held, gram = held[:0], np.empty((0, 0))
+        marks = np.zeros(self.design.shape[1], bool)
+        marks[blocks] = True
+        kept = held[marks[held]]
+        marks[held] = False
+        new = np.flatnonzero(marks)
+        old, added = self.penalty.columns(kept), self.penalty.columns(new)
+        marks[:] = False
+        marks[old] = True
+        stays = np.flatnonzero(marks[self.columns])
         if len(added) or len(old) < len(gram):
             self.gram = self.design.extend_gram(gram, stays, old, added)
         self.blocks, self.columns = np.concatenate([kept, new]), np.concatenate([old, added])
-        self.max_work = math.inf

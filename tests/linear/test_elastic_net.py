@@ -137,7 +137,9 @@ def test_offsets_and_common_units_do_not_matter(shape, container):
 def test_columns_in_different_units(shape, container):
     X, y = problem(*shape)
     X[:, :3] *= [1e7, 1e-4, 1e3]
-    assert breach(Lasso(0.05).fit(container(X), y), X, y) < 1e-2
+    exact = Lasso(0.05, tol=1e-13).fit(X, y)
+    assert breach(exact, X, y) < 1e-4
+    assert_allclose(Lasso(0.05).fit(container(X), y).coef_, exact.coef_, rtol=1e-2)
 
 
 def test_collinear_columns_converge_by_default():
