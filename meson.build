@@ -25,6 +25,10 @@ kernels = {
     'iterate',
     'support_newton',
     'descent',
+    'losses',
+    'rows',
+    'sag',
+    'dual',
   ],
   'tree': [
     'arena',

@@ -25,6 +25,10 @@ class DenseStorage(Storage):
         self.shape, self.entries = (X.shape[0], X.shape[1]), X.size
         self.kernel = Dense(X, shift)
 
+    @property
+    def block_rows(self) -> int:
+        return super().block_rows if self.kernel.by_rows else 512  # short stretches read slowly
+
     def shifted(self, weight: np.ndarray | None) -> "DenseStorage":
         shift = dense_passes.choose_shift(self.kernel, weight)
         return self if shift is None else DenseStorage(self.X, shift)

@@ -23,6 +23,11 @@ class Storage(ABC):
         Matrix  # its rows are X's after `by_rows`, and its lines are columns after `take_columns`
     )
 
+    @property
+    def block_rows(self) -> int:
+        """How many rows to read at once, if they are to be read again from cache."""
+        return min(max(2**14 * self.shape[0] // (1 + self.entries), 8), 256)
+
     def times(self, v: np.ndarray) -> np.ndarray:
         """The product with a C-ordered p × k matrix."""
         return self._kernel_times(v)

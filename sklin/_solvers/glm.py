@@ -1,0 +1,132 @@
+"""The path routine of logistic regression and the other GLMs, which single fits share."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sklin._kernels.linear.losses import LogLoss, MultinomialLoss, SquaredLoss
+from sklin._solvers.newton import Control, Point, Result, minimise
+from sklin._solvers.penalty import Penalty
+from sklin._solvers.proximal_newton import ProximalNewton
+from sklin._solvers.risk import Penalised, Risk
+from sklin._solvers.sag import solve_dual, solve_sag
+from sklin._solvers.smooth_steps import ExactNewton, QuasiNewton, TruncatedNewton
+
+Method = ExactNewton | TruncatedNewton | ProximalNewton
+
+
+class Fit(NamedTuple):
+    coef: np.ndarray  # flat: see `Risk.unpack`
+    n_iter: int
+    converged: bool
+    separable: bool  # there is no optimum, since the classes can be told apart without error
+
+
+def solve_path(
+    risk: Risk,
+    strengths: np.ndarray,
+    solver: str,
+    control: Control,
+    penalty: Penalty | None = None,
+    guess: np.ndarray | None = None,
+) -> list[Fit]:
+    """Minimise risk + l1 Σ|w| + ½ l2 Σw² for each row (l1, l2) of `strengths` in turn.
+
+    Each starts from the one before, and the first from the flat coefficients `guess`. Only the
+    factors of `penalty` count. `solver` is "auto", "lbfgs", "newton-cg", "newton-cholesky", "sag",
+    "saga" or "dual"; with an L1 term, the first four all mean proximal Newton.
+    """
+    with np.errstate(all="ignore"):  # a trial step may overflow, and is then cut short
+        return list(_follow(risk, strengths, solver, control, penalty or Penalty(), guess))
+
+
+def _follow(
+    risk: Risk,
+    strengths: np.ndarray,
+    solver: str,
+    control: Control,
+    penalty: Penalty,
+    guess: np.ndarray | None,
+) -> Iterator[Fit]:
+    start, method = _feasible_start(risk, guess), None
+    classifies, first_value = isinstance(risk.loss, LogLoss | MultinomialLoss), start.value
+    for l1, l2 in strengths.tolist():
+        objective = Penalised(
+            risk,
+            l1 if penalty.l1_factors is None else l1 * penalty.l1_factors,
+            l2 if penalty.l2_factors is None else l2 * penalty.l2_factors,
+        )
+        may_separate = classifies and not (objective.has_l1 or objective.has_l2)
+        if max(l1, l2) < 1e-100:
+            risk.design.refuse_underflow()
+        if may_separate:
+            objective.floor = min(_least_error(risk), max(control.tol, 1e-10) * first_value)
+        if risk.k > 1 and not objective.has_l1:
+            table = start.coef.reshape(-1, risk.k)  # the same scores, less penalised
+            start = start._replace(coef=(table - table.mean(1, keepdims=True)).ravel())
+        point = objective.penalise(start)
+        if solver in ("sag", "saga"):
+            result = solve_sag(objective, point, control, solver == "saga")
+        elif solver == "dual":
+            result = solve_dual(objective, point, control)
+        else:
+            method = _method(solver, objective, method)
+            result = minimise(objective, method, point, control)
+        separable = may_separate and _separates(risk, result)
+        yield Fit(result.coef, result.n_iter, result.converged and not separable, separable)
+        start = objective.penalise(result.point, -1) if len(strengths) > 1 else start
+
+
+def _method(solver: str, objective: Penalised, last: Method | None) -> Method:
+    """The last one goes on if it can, with all that it has learnt of the risk."""
+    if last is not None and isinstance(last, ProximalNewton) == objective.has_l1:
+        last.retarget(objective)
+        return last
+    if objective.has_l1:
+        return ProximalNewton(objective)
+    if solver == "newton-cholesky":
+        return ExactNewton(objective)
+    if solver == "newton-cg":
+        return TruncatedNewton(objective)
+    return QuasiNewton(objective, adaptive=solver == "auto")
+
+
+def _feasible_start(risk: Risk, guess: np.ndarray | None) -> Point:
+    start = risk.start(guess)
+    if start.value == math.inf and not isinstance(risk.loss, SquaredLoss):
+        # An identity link needs positive scores, so look for some that are nearly constant.
+        level = np.full(risk.n, risk.loss.best_constant(risk.y, risk.design.weight))
+        flat = Risk(risk.design, SquaredLoss(), level, risk.offset)
+        fit = next(_follow(flat, np.zeros((1, 2)), "auto", Control(1e-2, 20), Penalty(), None))
+        start = risk.evaluate(fit.coef)
+        if start.value == math.inf and abs(risk.least) < math.inf:
+            raise ValueError(
+                "Found no coefficients for which every row's loss is finite. With the identity "
+                "link each mean must be positive: fit an intercept, or use the log link."
+            )
+    if not (abs(start.value) < 1e300 and np.abs(start.gradient).max() < 1e300):
+        raise ValueError("y is too large, or too near zero: its loss overflows. Rescale it.")
+    return start
+
+
+def _least_error(risk: Risk) -> float:
+    """A loss below which no row can be misclassified."""
+    weight = risk.design.weight
+    return math.log(2) * (1 if weight is None else weight[weight > 0].min())
+
+
+def _separates(risk: Risk, result: Result) -> bool:
+    """Whether all rows are classified rightly, or if not, whether the last step was still moving
+    some well towards their class and none away from it (Albert and Anderson, 1984)."""
+    if result.point.value <= _least_error(risk) and risk.offset is None:
+        return True
+    table = result.direction.reshape(-1, risk.k)
+    moves = risk.storage.times(table[: risk.p]) + (table[-1] if risk.intercept else 0)
+    if risk.k == 1:
+        leads = moves * risk.y[:, None]
+    else:
+        leads = np.take_along_axis(moves, risk.y.astype(np.intp)[:, None], 1) - moves
+    leads = leads if risk.design.weight is None else leads[risk.design.weight > 0]
+    return bool(leads.max() > 0.1 and leads.min() > -0.01 * leads.max())

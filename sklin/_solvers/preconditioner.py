@@ -1,0 +1,118 @@
+"""How much of the Hessian to compute, and when.
+
+A better inverse saves passes over X, but nobody knows how many. So it is bought once the passes
+made have cost as much as it does, which is never worse than twice the best choice.
+"""
+
+import math
+
+import numpy as np
+
+from sklin._solvers.inverses import ClassBlocks, Diagonal, Whole
+from sklin._solvers.newton import Point
+from sklin._solvers.risk import Penalised, Risk
+
+# With m rows a feature, a sampled Hessian's step divides the distance to the minimum by about m.
+ROWS_PER_FEATURE = 50
+CREDIT = 8  # passes that any fit is expected to make
+EARLY_SAMPLES = 4  # after so many, slow progress is put down to sampling and not to the start
+
+Inverse = Whole | ClassBlocks | Diagonal
+
+
+class Sampler:
+    """The number of rows behind each Hessian, which grows while the fit is slow to converge."""
+
+    def __init__(self, risk: Risk) -> None:
+        self.risk, self.growth, self.drawn = risk, 1.0, 0
+
+    def size(self, columns: np.ndarray | None = None) -> int | None:
+        """None stands for all rows."""
+        risk = self.risk
+        rows = self.growth * max(
+            ROWS_PER_FEATURE * (risk.p if columns is None else len(columns)), 2000
+        )
+        if 2 * rows < risk.n:  # more cost little beside the pass that goes with them
+            rows = max(rows, risk.n * risk.work / (3 * risk.hessian_cost(None, columns)))
+        return int(rows) if 2 * rows < risk.n else None
+
+    def advance(self, overshot: bool) -> None:
+        """Call before each draw. Overshooting is the mark of rare rows that a sample missed."""
+        self.drawn += 1
+        self.growth *= 4 if overshot else 2 if self.drawn > EARLY_SAMPLES else 1
+
+    def give_up(self) -> None:
+        self.growth = math.inf
+
+
+class Preconditioner:
+    """An approximate inverse of the Hessian, which improves as a fit goes on."""
+
+    def __init__(self, objective: Penalised) -> None:
+        self.objective, self.risk = objective, objective.risk
+        self.sampler = Sampler(self.risk)
+        self.inverse: Inverse | None = None
+        self.point: Point | None = None  # where it was measured
+        self.sample: int | None = None
+        self.measured_at = self.risk.passes
+        self.cost = 0.0  # of measuring it, in passes
+
+    def retarget(self, objective: Penalised) -> None:
+        """Move on to another penalty for the same risk."""
+        self.objective, self.sampler.drawn = objective, 0
+        if self.inverse is not None:
+            self.inverse.penalise(objective)
+
+    def solve(self, v: np.ndarray) -> np.ndarray:
+        assert self.inverse is not None
+        return self.inverse.solve(v)
+
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.inverse, Whole)
+
+    @property
+    def is_trifling(self) -> bool:
+        """Whether to measure it at every step, as there is none yet or Newton's costs no more."""
+        return self.inverse is None or (self.is_whole and self.sample is None and self.cost < 1.5)
+
+    def renew(self, point: Point, overshot: bool, credit: float = 0) -> bool:
+        """Measure the best inverse that the passes so far have paid for, if that is due."""
+        risk, sample = self.risk, self.sampler.size()
+        budget = risk.passes + credit + (CREDIT if self.inverse is None else 0)
+        if not self.objective.has_l2:  # only the whole Hessian shows which columns are dependent
+            budget += 100
+        kind: type[Inverse]
+        for kind in (Whole, ClassBlocks, Diagonal):
+            cost = kind.cost(risk, sample) / risk.pass_cost
+            if cost <= budget or isinstance(self.inverse, kind):
+                break
+        if isinstance(self.inverse, kind):
+            wait = cost - 0.5 if kind is Whole else max(4 * cost, self.measured_at)
+            if risk.passes - self.measured_at + credit < wait or self.is_at(point, overshot):
+                return False
+        self.sampler.advance(overshot)
+        self.point, self.measured_at, self.cost = point, risk.passes, cost
+        self.sample = self.sampler.size()
+        self.inverse = kind(risk, point, self.sample)
+        if not self.inverse.penalise(self.objective) and self.sample is not None:
+            self.sampler.give_up()
+            self.inverse, self.sample = kind(risk, point, None), None
+            self.inverse.penalise(self.objective)
+        return True
+
+    def is_at(self, point: Point, overshot: bool = False) -> bool:
+        """Whether it was measured at this point, and has not been found wanting there."""
+        return self.point is not None and self.point.rows is point.rows and not overshot
+
+    def distance_bound(self, point: Point, gradient: np.ndarray) -> float:
+        """How much at most is to be gained at a point with this gradient, to second order."""
+        if not isinstance(self.inverse, Whole) or self.point is None:
+            return self.objective.gap_bound(gradient)
+        bound = float(gradient @ self.solve(gradient)) / 2
+        bound += self.inverse.cholesky.unreachable_gain(gradient)
+        if self.is_at(point):
+            return bound
+        # The Hessian has shrunk since by no more than some row's curvature has.
+        shrinkage = np.fmax.reduce(self.point.rows[1] / point.rows[1], None, initial=1)
+        return min(bound * shrinkage ** min(self.risk.k, 2), self.objective.gap_bound(gradient))
