@@ -97,6 +97,9 @@ class DenseStorage(Storage):
     def take_rows(self, rows: np.ndarray | slice) -> "DenseStorage":
         return DenseStorage(self.X[rows], self.shift)
 
+    def with_constant(self, value: float) -> "DenseStorage":
+        return DenseStorage(np.hstack([self.X, np.full((len(self.X), 1), value, self.X.dtype)]))
+
     def by_rows(self, contiguous: bool = False) -> "DenseStorage":
         if self.kernel.by_rows or not contiguous:
             return self

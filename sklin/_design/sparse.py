@@ -104,6 +104,10 @@ class SparseStorage(Storage):
     def take_rows(self, rows: np.ndarray | slice) -> "SparseStorage":
         return self.of(self.by_rows()._scipy[rows], self.shift)
 
+    def with_constant(self, value: float) -> "SparseStorage":
+        column = type(self._scipy)(np.full((self.shape[0], 1), value, self.data.dtype))
+        return self.of(sp.hstack([self._scipy, column], self._scipy.format))
+
     def by_rows(self, contiguous: bool = False) -> "SparseStorage":
         return self if self.is_csr else self._as_csr
 

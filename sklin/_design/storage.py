@@ -77,6 +77,10 @@ class Storage(ABC):
         """These rows, with the same shift."""
 
     @abstractmethod
+    def with_constant(self, value: float) -> "Storage":
+        """A copy with one more column, all of this value. There must be no shift."""
+
+    @abstractmethod
     def by_rows(self, contiguous: bool = False) -> "Storage":
         """This matrix with access to ranges of rows, and quick access to one if `contiguous`."""
 

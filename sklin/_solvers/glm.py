@@ -63,6 +63,8 @@ def _follow(
             risk.design.refuse_underflow()
         if may_separate:
             objective.floor = min(_least_error(risk), max(control.tol, 1e-10) * first_value)
+        elif classifies and first_value < 1e-15 * risk.design.total_weight:  # there is one class
+            objective.floor = math.inf
         if risk.k > 1 and not objective.has_l1:
             table = start.coef.reshape(-1, risk.k)  # the same scores, less penalised
             start = start._replace(coef=(table - table.mean(1, keepdims=True)).ravel())

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import pinv, solve_triangular
 from scipy.linalg.lapack import dpotrf, dpotrs, dpstrf
 
-from sklin._design.moments import centre_squares
+from sklin._kernels.linear.centring import centre_squares
 from sklin._solvers.newton import Point
 from sklin._solvers.risk import CALL_COST, CHOLESKY_SPEED, Penalised, Risk
 from sklin._threads import parallel_map
@@ -126,7 +126,8 @@ class Diagonal:
         self.totals = np.maximum(curvatures.sum(1), 1e-300)
         self.means = sums / self.totals if risk.intercept else None
         if self.means is not None:
-            self.squares = centre_squares(self.squares, sums * self.means)
+            flat = centre_squares(self.squares.ravel(), sums.ravel(), self.means.ravel())
+            self.squares = flat.reshape(sums.shape)
 
     @staticmethod
     def cost(risk: Risk, sample: int | None) -> float:

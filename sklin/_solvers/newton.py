@@ -106,7 +106,9 @@ def minimise(objective: Objective, method: Method, point: Point, control: Contro
             return Result(point.coef + direction, iteration, True, point, direction)
         point, length = _search(objective, point, step, noise)
         overshot, failures = length < 1, failures + (length == 0)
-        if failures == MAX_FAILED_SEARCHES or point.value <= objective.floor:
+        if point.value <= objective.floor:
+            return Result(point.coef, iteration, True, point, direction)
+        if failures == MAX_FAILED_SEARCHES:
             # Scores that are small differences of large terms are noisier than `noise` allows.
             return Result(point.coef, iteration, step.gain <= 1e5 * noise, point, direction)
     return Result(point.coef, control.max_iter, False, point, direction)

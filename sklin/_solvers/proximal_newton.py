@@ -10,7 +10,6 @@ import numpy as np
 from scipy.linalg.blas import ddot
 
 from sklin._design.design import Design
-from sklin._design.moments import centre_squares
 from sklin._kernels.linear.descent import descend
 from sklin._kernels.linear.quadratic import ColumnQuadratic, GramQuadratic, Quadratic
 from sklin._solvers.inverses import Cholesky
@@ -66,7 +65,7 @@ class ProximalNewton:
         urge = np.where(coef[wanted] != 0, np.inf, pull[wanted] / l1[wanted])
         n_used = int(np.count_nonzero(urge == np.inf))
         room = n_used + max(n_used, LEAST_GROWTH, min(self.risk.p // 10, self.risk.n // 4))
-        complete = np.count_nonzero(urge > 1) <= room
+        complete = int(np.count_nonzero(urge > 1)) <= room
         if len(wanted) > room:
             wanted = np.sort(wanted[np.argpartition(-urge, room)[:room]])
         return wanted if k == 1 else np.unique(wanted // k), complete
@@ -91,8 +90,9 @@ class ProximalNewton:
             free, response = -inverse_block @ gradient[-k:], inverse_block @ hessian[size:, :size]
             gram = gram - hessian[:size, size:] @ response
             pull -= hessian[:size, size:] @ free
-        norms = centre_squares(hessian.diagonal()[:size], hessian.diagonal()[:size] - gram.diagonal())
-        if sample is not None and not norms.all():  # it may have missed a rare feature
+        varies = gram.diagonal() > 1e-11 * hessian.diagonal()[:size]  # or else is rounding
+        norms = gram.diagonal() * varies
+        if sample is not None and not varies.all():  # it may have missed a rare feature
             self.sampler.give_up()
             return self._on_gram(point, gradient, features)
         gap = 0.0
@@ -107,9 +107,7 @@ class ProximalNewton:
         direction[risk.p * k :] = move[size:]
         return direction, ddot(gradient, direction) + ddot(move, hessian @ move) / 2, gap
 
-    def _on_columns(
-        self, point: Point, features: np.ndarray
-    ) -> tuple[np.ndarray, float, float]:
+    def _on_columns(self, point: Point, features: np.ndarray) -> tuple[np.ndarray, float, float]:
         """As `_on_gram`. Classes take turns, each seeing the others' moves in its rows' slopes."""
         risk, k = self.risk, self.risk.k
         features, columns = self._hold(features)

@@ -7,6 +7,7 @@ They apply to the storage, which is X less its shift.
 import math
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -129,7 +130,7 @@ class Risk:
     ) -> np.ndarray:
         """[X 1]ᵀ diag(curvature) [X 1]. A sample draws rows in proportion to their curvature."""
         if sample is None:
-            gram = self.storage.gram(curvature, self._ones, None, columns)
+            gram = self.storage.gram(curvature, self._ones, self._weighted_rows, columns)
         else:
             rows, share = draw_rows(curvature, sample, self.passes)
             gram = self.storage.gram(None, self._ones, rows, columns)
@@ -149,11 +150,13 @@ class Risk:
         shift = self.storage.shift
         return np.append(slopes, intercepts if shift is None else intercepts + shift @ slopes)
 
-    def unpack(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def unpack(self, coef: np.ndarray, dtype: Any = float) -> tuple[np.ndarray, np.ndarray]:
+        """Undo `pack`. The intercepts make up for rounding the slopes, which a shift magnifies."""
         table, shift = coef.reshape(-1, self.k), self.storage.shift
+        slopes = table[: self.p].astype(dtype)
         if not self.intercept:
-            return table, np.zeros(self.k)
-        return table[:-1], table[-1] if shift is None else table[-1] - shift @ table[:-1]
+            return slopes, np.zeros(self.k, dtype)
+        return slopes, (table[-1] if shift is None else table[-1] - shift @ slopes).astype(dtype)
 
     def _grams_cost(self, sample: int | None, columns: np.ndarray | None) -> float:
         whole, pairs = self.storage.gram_cost(columns), max(self.k * (self.k - 1) // 2, 1)
@@ -164,6 +167,11 @@ class Risk:
     @cached_property
     def _ones(self) -> np.ndarray | None:
         return np.ones((self.n, 1)) if self.intercept else None
+
+    @cached_property
+    def _weighted_rows(self) -> np.ndarray | None:
+        weight = self.design.weight
+        return None if weight is None or weight.all() else np.flatnonzero(weight)
 
     @cached_property
     def row_weights(self) -> np.ndarray | float:

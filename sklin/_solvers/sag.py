@@ -39,7 +39,9 @@ def solve_dual(objective: Penalised, start: Point, control: Control) -> Result:
     return _run_epochs(objective, start, control, multipliers.epoch, scales)
 
 
-def ridge_by_sag(design: Design, y: np.ndarray, alpha: float | np.ndarray, control: Control, saga: bool) -> Result:
+def ridge_by_sag(
+    design: Design, y: np.ndarray, alpha: float | np.ndarray, control: Control, saga: bool
+) -> Result:
     """Minimise ‖y − Xw − b‖²_W + Σ alpha w², for one target. The result's `coef` is w alone."""
     risk = Risk(design, SquaredLoss(), np.ascontiguousarray(y))
     objective = Penalised(risk, 0, alpha)
@@ -68,9 +70,9 @@ def _run_epochs(
         point = objective.evaluate(coef)
         goal = stopping.goal(point)
         step = judge.propose(point, goal, False)
-        direction, converged = step.direction, stopping.is_met(iteration, point, step)
-        if converged or point.value <= objective.floor:
-            return Result(coef, iteration, converged, point, direction)
+        direction = step.direction
+        if stopping.is_met(iteration, point, step) or point.value <= objective.floor:
+            return Result(coef, iteration, True, point, direction)
         shortfall = math.sqrt(goal.estimate / step.gain) if step.gain > 0 else 1
         trigger, due = change * min(max(shortfall, 1e-3), 0.7), max(due, 2 * iteration)
     return Result(coef, control.max_iter, False, point, direction)

@@ -68,7 +68,11 @@ class TruncatedNewton:
             preconditioned = preconditioner.solve(residual)
             size, previous = ddot(residual, preconditioned), size
             if size <= 1e-12 * first:  # no better sign is to be had without a Hessian or L2
-                return Step(direction, gain, not preconditioner.is_whole or self._sure(point, residual, goal))
+                return Step(
+                    direction,
+                    gain,
+                    not preconditioner.is_whole or self._sure(point, residual, goal),
+                )
             if gain > goal.estimate:
                 if size <= first * min(0.03, math.sqrt(gain / max(point.value, gain))):
                     return Step(direction, gain)

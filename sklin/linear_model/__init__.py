@@ -1,11 +1,19 @@
 """Linear models, with the names and parameters of `sklearn.linear_model`."""
 
 from sklin.linear_model._elastic_net import ElasticNet, Lasso
+from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
+from sklin.linear_model._logistic import LogisticRegression
+from sklin.linear_model._logistic_cv import LogisticRegressionCV
 from sklin.linear_model._paths import enet_path, lasso_path
 
 __all__ = [
     "ElasticNet",
+    "GammaRegressor",
     "Lasso",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "PoissonRegressor",
+    "TweedieRegressor",
     "enet_path",
     "lasso_path",
 ]

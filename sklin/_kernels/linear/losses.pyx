@@ -35,6 +35,13 @@ cdef class Loss:
     cdef void to_slopes(self, double* z, double y) noexcept nogil:
         pass
 
+    def total(self, const double[::1] z, const double[::1] y, weight):
+        """The weighted sum over the rows, given their flat scores."""
+        cdef double[:, ::1] out = np.empty((3, z.shape[0]))
+        self.expand(y.shape[0], &z[0], &y[0], &out[0, 0], &out[1, 0], &out[2, 0])
+        values = out.base[0, : y.shape[0]]
+        return _total(values if weight is None else np.where(weight > 0, values, 0), weight)
+
     def baseline(self, y, weight):
         """The lowest total that any scores could have, and the size of what cancels in a total."""
         return 0.0, 0.0

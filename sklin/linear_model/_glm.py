@@ -1,0 +1,206 @@
+"""Regression on the Tweedie family of distributions, which has the Poisson and the gamma."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from sklin._estimator.base import fit_method
+from sklin._estimator.features import fit_features
+from sklin._estimator.parameters import Parameter, one_of, real
+from sklin._estimator.targets import real_targets, sample_weights
+from sklin._kernels.linear.losses import Loss, SquaredLoss, TweedieLoss
+from sklin._solvers.glm import solve_path
+from sklin._solvers.risk import Risk
+from sklin._threads import serial_blas
+from sklin.linear_model._base import LinearRegressor, make_design
+from sklin.linear_model._newton import NEWTON, make_control, warn_unless_converged
+
+GLM = NEWTON | {
+    "alpha": Parameter(real("[0, inf)"), "The strength of the L2 penalty."),
+    "power": Parameter(
+        real(),
+        """The variance grows as this power of the mean: 0 is the normal distribution, 1 the
+        Poisson, 2 the gamma and 3 the inverse Gaussian. Between 1 and 2, y is a Poisson sum of
+        gamma amounts, and may be zero.""",
+    ),
+    "link": Parameter(
+        one_of("auto", "identity", "log"),
+        """Whether `X @ w + b` is the mean or its logarithm. "auto" takes the logarithm if `power`
+        is positive.""",
+    ),
+    "solver": Parameter(
+        one_of("auto", "lbfgs", "newton-cg", "newton-cholesky"),
+        'All reach the same optimum. "auto" mixes them to suit the data.',
+    ),
+}
+
+
+class TweedieFamily(LinearRegressor):
+    """A subclass says which member it fits, through `power` and `link`."""
+
+    _parameters = GLM
+
+    power: float
+    link = "log"
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to dense or sparse X. A `sample_weight` counts as that many repeats of its row."""
+        X = fit_features(self, X)
+        y, weight = self._targets(y, sample_weight, X.shape[0])
+        control = make_control(self, self.solver)
+        with serial_blas:
+            design = make_design(X, weight, self.fit_intercept, self).compacted()
+            risk = Risk(design, self._loss(), y)
+            slopes = self._warm_start(1, X.shape[1])
+            guess = None if slopes is None else risk.pack(slopes, self.intercept_)
+            strengths = np.array([[0, self.alpha * design.total_weight]])
+            (fit,) = solve_path(risk, strengths, self.solver, control, guess=guess)
+        warn_unless_converged([fit], self.solver, control)
+        slopes, intercepts = risk.unpack(fit.coef, X.dtype)
+        self.coef_, self.intercept_ = slopes[:, 0], intercepts[0] if self.fit_intercept else 0.0
+        self.n_iter_ = fit.n_iter
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the mean of y for each row of X."""
+        scores = self._linear_predictor(X)
+        return np.exp(scores, out=scores) if self._has_log_link else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """D², the share of y's deviance that the model explains. For `power=0` it is R²."""
+        scores = np.ascontiguousarray(self._linear_predictor(X), float)
+        y, weight = self._targets(y, sample_weight, len(scores))
+        loss = self._loss()
+        level = loss.best_constant(y, weight)
+        least, magnitude = loss.baseline(y, weight)
+        deviance = loss.total(scores, y, weight) - least
+        null_deviance = loss.total(np.full(len(y), level), y, weight) - least
+        if np.ptp(y if weight is None else y[weight > 0]) == 0:  # R²'s convention
+            return float(deviance <= 1e-14 * magnitude)
+        return 1 - deviance / null_deviance
+
+    @property
+    def _has_log_link(self) -> bool:
+        return self.link == "log" or (self.link == "auto" and self.power > 0)
+
+    def _loss(self) -> Loss:
+        if self.power == 0 and not self._has_log_link:
+            return SquaredLoss()
+        return TweedieLoss(self.power, self._has_log_link)
+
+    def _targets(
+        self, y: Any, sample_weight: Any, n_samples: int
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        y = real_targets(y, n_samples)
+        weight = sample_weights(sample_weight, n_samples, relative=True)
+        if self.power > 0 and (outside := y <= 0 if self.power >= 2 else y < 0).any():
+            if weight is not None and not weight[outside].any():  # such rows are as if dropped
+                return np.where(outside, 1.0, y), weight
+            row = int((outside if weight is None else outside & (weight > 0)).argmax())
+            family = {1.0: "Poisson distribution", 2.0: "gamma distribution"}.get(
+                self.power, f"Tweedie distribution of power {self.power:g}"
+            )
+            raise ValueError(
+                f"y is {y[row]:g} in row {row}, out of the valid range of the {family}: "
+                f"it must be {'positive' if self.power >= 2 else 'zero or more'}."
+            )
+        return y, weight
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = real("(0, inf)").allows(self.power)
+        return tags
+
+
+class TweedieRegressor(TweedieFamily):
+    """A generalised linear model whose variance is a power of its mean.
+
+    The fit minimises::
+
+        mean(deviance(y, inverse_link(X @ w + b))) / 2 + alpha * sum(w ** 2) / 2
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The slopes w.
+    intercept_ : float
+        The intercept b.
+    n_iter_ : int
+        The steps taken.
+    """
+
+    def __init__(
+        self,
+        *,
+        power: float = 0.0,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        link: str = "auto",
+        solver: str = "auto",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            alpha=alpha,
+            fit_intercept=fit_intercept,
+            solver=solver,
+            max_iter=max_iter,
+            tol=tol,
+            warm_start=warm_start,
+            verbose=verbose,
+        )
+        self.power = power
+        self.link = link
+
+
+class PoissonRegressor(TweedieFamily):
+    """Regression for counts and rates: `TweedieRegressor(power=1, link="log")`.
+
+    It has the objective and attributes of `TweedieRegressor`.
+
+    Parameters
+    ----------
+    {parameters}
+    """
+
+    power = 1
+
+
+class GammaRegressor(TweedieFamily):
+    """Regression for positive amounts: `TweedieRegressor(power=2, link="log")`.
+
+    It has the objective and attributes of `TweedieRegressor`.
+
+    Parameters
+    ----------
+    {parameters}
+    """
+
+    power = 2
