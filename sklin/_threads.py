@@ -10,6 +10,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from typing import Any, TypeVar
 
@@ -55,6 +56,10 @@ class _SerialBlas:
             self.users -= 1
             if not self.users:
                 self.apply(self.saved)
+
+    def unless_trifling(self, multiply_adds: float) -> AbstractContextManager[None]:
+        """This context, or none if the whole job is too small for BLAS to use threads on."""
+        return self if multiply_adds > 2**16 else nullcontext()
 
     def user_settings(self) -> list[int]:
         return self.saved if self.users else [lib.num_threads for lib in blas_libraries()]

@@ -7,6 +7,7 @@ import numpy as np
 from sklin._design.storage import Storage, sum_ranges
 from sklin._kernels.linear import dense_passes
 from sklin._kernels.linear.dense import Dense
+from sklin._kernels.linear.matrix import aligned_lines
 from sklin._threads import map_ranges, parallel_map
 
 # BLAS does about this many multiply-adds in the time that a product takes to read one value.
@@ -86,13 +87,15 @@ class DenseStorage(Storage):
     def take_columns(self, columns: np.ndarray) -> "DenseStorage":
         if not self.kernel.by_rows and np.array_equal(columns, np.arange(self.shape[1])):
             return self
-        out = np.empty((len(columns), self.shape[0]), self.X.dtype)
+        out = aligned_lines(len(columns), self.shape[0], self.X.dtype)
         map_ranges(
             lambda start, stop: dense_passes.copy_columns(self.X, columns, out, start, stop),
             self.shape[0],
             4 * out.size,
         )
-        return DenseStorage(out.T, None if self.shift is None else self.shift[columns])
+        return DenseStorage(
+            out.T[: self.shape[0]], None if self.shift is None else self.shift[columns]
+        )
 
     def take_rows(self, rows: np.ndarray | slice) -> "DenseStorage":
         return DenseStorage(self.X[rows], self.shift)

@@ -206,7 +206,8 @@ class _GrowingSearch:
         entry = self.penalty.entry_strengths(held.pulls(points))
         breaches = entry > self.strengths[row : row + len(points), 0]
         breaches[held.blocks] = False
-        failed = np.append(breaches.any(0), True)
+        failed = np.arange(len(points) + 1) == len(points)
+        failed[np.flatnonzero(breaches) % len(points)] = True
         failed[0] &= not first_is_final
         self.solved += int(failed.argmax()) if precise else 0
         latest = min(self.solved - row, len(points) - 1)

@@ -54,13 +54,14 @@ class WorkingSet:
             size**2 <= entries * (1 if self.gram is None else 2)
             and gram_cost <= USUAL_PASSES * n_penalties * entries
         )
-        too_tall_to_copy = storage.entries == n * p and n >= 10 * p and 10 * size > p
+        is_dense = storage.entries == n * p
+        too_tall_to_copy = is_dense and n >= 10 * p and 10 * size > p
         copy, self.copy, self.max_work = self.copy, None, math.inf
         if affordable and (
             self.control.prefer_gram or quicker or too_tall_to_copy or patience <= 0
         ):
             del copy
-            self._hold_gram(blocks)
+            self._hold_gram(blocks, is_dense and n < 10 * p)
         else:
             if not np.array_equal(columns, self.columns):
                 copy = None  # freed before the next is made
@@ -110,7 +111,7 @@ class WorkingSet:
             -1, n_points, n_tasks
         )
 
-    def _hold_gram(self, blocks: np.ndarray) -> None:
+    def _hold_gram(self, blocks: np.ndarray, with_copy: bool) -> None:
         """Blocks already held stay in front, so that only the new rows need computing."""
         held, gram = self.blocks, self.gram
         if gram is None:
@@ -124,6 +125,9 @@ class WorkingSet:
         marks[:] = False
         marks[old] = True
         stays = np.flatnonzero(marks[self.columns])
-        if len(added) or len(old) < len(gram):
-            self.gram = self.design.extend_gram(gram, stays, old, added)
         self.blocks, self.columns = np.concatenate([kept, new]), np.concatenate([old, added])
+        source = self.design
+        if with_copy:  # the columns are gathered once, for both this and `pulls`
+            source = self.copy = self.design.take_columns(self.columns)
+            old, added = np.arange(len(old)), np.arange(len(old), len(self.columns))
+        self.gram = source.extend_gram(gram, stays, old, added)

@@ -36,6 +36,7 @@ DESCENT = COMMON | {
         one_of("cyclic", "random"), "Whether sweeps take the features in order or shuffled."
     ),
 }
+_FLAGS = (bool, np.bool_, str)  # values of `precompute` that are not a matrix
 
 
 def make_control(
@@ -51,7 +52,7 @@ def make_problem(
     """The n × k least-squares problem, in the form that suits solving for so many `strengths`."""
     passes = np.inf if _asks_for_gram(precompute) else min(15 + strengths, 80)
     problem = least_squares_problem(design, y, passes)
-    if not isinstance(precompute, bool | np.bool_ | str):
+    if not isinstance(precompute, _FLAGS):
         _check_gram(design, np.asarray(precompute, float))
     return problem
 
@@ -82,11 +83,7 @@ def warn_unless_converged(paths: list[Path], control: Control) -> None:
 
 
 def _asks_for_gram(precompute: Any) -> bool:
-    return (
-        bool(precompute)
-        if isinstance(precompute, bool | np.bool_)
-        else not isinstance(precompute, str)
-    )
+    return not isinstance(precompute, _FLAGS) or precompute not in (False, "auto")
 
 
 def _check_gram(design: Design, gram: np.ndarray) -> None:

@@ -107,7 +107,7 @@ class ElasticNet(MultiOutputMixin, LinearRegressor):
                 problem, strengths, penalty, control, None if start is None else start[:, own], own
             )
 
-        with serial_blas:
+        with serial_blas.unless_trifling(targets.size * X.shape[1] ** 2):
             design = make_design(X, weight, self.fit_intercept, self)
             problem = make_problem(design, targets, n_targets, self.precompute)
             refuse_faint_data(design, problem, self.alpha)

@@ -155,7 +155,7 @@ cdef class Compressed(Matrix):
         return sparse_dot(&self.doubles[first], &self.indices[first], v, size)
 
     cdef void line_axpy(
-        self, Py_ssize_t i, double a, const double* weight, double* v
+        self, Py_ssize_t i, double a, const double* weight, double* v, Py_ssize_t upcoming
     ) noexcept nogil:
         cdef Py_ssize_t first = self.starts[i], size = self.starts[i + 1] - first
         if self.single:

@@ -49,12 +49,26 @@ cdef inline void _axpy(
         axpy(a, x, shift, v, size)
 
 
-cdef inline void _weighted_axpy(
-    double a, const floating* x, double shift, const double* weight, double* v, Py_ssize_t size
+cdef inline void _column_axpy(
+    double a, const floating* x, double shift, const double* weight, double* v, Py_ssize_t size,
+    const floating* upcoming,
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(size):
-        v[i] += a * weight[i] * (x[i] - shift)
+    """x was just read for a dot product, so memory would idle if it fetched nothing else."""
+    cdef double terms[16]
+    cdef Py_ssize_t i, lane
+    for i in range(0, size - 15, 16):
+        prefetch(upcoming + i)
+        prefetch(upcoming + i + 8)
+        if weight:
+            for lane in range(16):
+                terms[lane] = v[i + lane] + a * weight[i + lane] * (x[i + lane] - shift)
+        else:
+            for lane in range(16):
+                terms[lane] = v[i + lane] + a * (x[i + lane] - shift)
+        for lane in range(16):
+            v[i + lane] = terms[lane]
+    for i in range(size & ~15, size):
+        v[i] += a * (weight[i] if weight else 1) * (x[i] - shift)
 
 
 cdef inline void _load(
@@ -257,13 +271,13 @@ cdef class Dense(Matrix):
         return Dense.dot_part(self, i, 0, Dense.line_size(self, i), v)
 
     cdef void line_axpy(
-        self, Py_ssize_t i, double a, const double* weight, double* v
+        self, Py_ssize_t i, double a, const double* weight, double* v, Py_ssize_t upcoming
     ) noexcept nogil:
-        """Weights apply to columns alone, which is all that coordinate descent needs."""
+        """For columns alone, which is all that coordinate descent needs."""
         cdef Part x = _part(self, i, 0)
-        if not weight:
-            Dense.axpy_part(self, i, 0, Dense.line_size(self, i), a, v)
-        elif self.single:
-            _weighted_axpy(a, <const float*>x.values, x.shift, weight, v, self.n_rows)
+        cdef const char* ahead = Dense.at(self, 0, upcoming)
+        cdef Py_ssize_t n = self.n_rows
+        if self.single:
+            _column_axpy(a, <const float*>x.values, x.shift, weight, v, n, <const float*>ahead)
         else:
-            _weighted_axpy(a, <const double*>x.values, x.shift, weight, v, self.n_rows)
+            _column_axpy(a, <const double*>x.values, x.shift, weight, v, n, <const double*>ahead)

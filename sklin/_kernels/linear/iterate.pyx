@@ -148,6 +148,7 @@ cdef class Iterate:
                     * (self.first(j + 1) - self.first(j)) * self.n_tasks
                 )
                 continue
+            self.quadratic.upcoming = self.active[min(position + 1, self.n_active - 1)]
             z = self.quadratic.pull(j, 0) + self.curvature[j] * self.w[j]
             if self.positive and z < 0:
                 z = 0

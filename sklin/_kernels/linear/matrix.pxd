@@ -26,8 +26,9 @@ cdef class Matrix:
 
     # A line is what is stored contiguously: a column of Fortran order or CSC, or else a row.
     # `line_axpy` adds a · weight ∘ line to v, and takes NULL for weights of one.
+    # Meanwhile it may fetch the line `upcoming` into cache.
     cdef Py_ssize_t line_size(self, Py_ssize_t i) noexcept nogil
     cdef double line_dot(self, Py_ssize_t i, const double* v) noexcept nogil
     cdef void line_axpy(
-        self, Py_ssize_t i, double a, const double* weight, double* v
+        self, Py_ssize_t i, double a, const double* weight, double* v, Py_ssize_t upcoming
     ) noexcept nogil

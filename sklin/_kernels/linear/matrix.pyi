@@ -1,5 +1,7 @@
 import numpy as np
 
+def aligned_lines(n_lines: int, length: int, dtype: np.dtype) -> np.ndarray: ...
+
 class Matrix:
     n_rows: int
     n_columns: int

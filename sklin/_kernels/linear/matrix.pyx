@@ -1,9 +1,24 @@
 """What kernels may ask of a matrix, whatever its storage. `matrix.pxd` describes the methods."""
 
+import numpy as np
+
 from sklin._kernels.common.interrupt cimport count_work
 
 cdef enum:
     ROWS_PER_STEP = 2048  # keeps a Fortran-ordered product's vectors in cache
+
+
+def aligned_lines(Py_ssize_t n_lines, Py_ssize_t length, dtype):
+    """An empty array whose rows hold at least `length` values and start on cache lines.
+
+    A vector that straddles two cache lines costs two loads, or a quarter of a sweep's time.
+    """
+    cdef Py_ssize_t itemsize = np.dtype(dtype).itemsize, row_bytes = length * itemsize
+    if row_bytes > 256:
+        row_bytes = (row_bytes + 63) & ~63
+    cdef unsigned char[::1] memory = np.empty(n_lines * row_bytes + 64, np.uint8)
+    cdef size_t offset = (64 - <size_t>&memory[0] % 64) % 64
+    return np.ndarray((n_lines, row_bytes // itemsize), dtype, memory.base, offset)
 
 
 cdef class Matrix:
@@ -30,7 +45,7 @@ cdef class Matrix:
         return 0
 
     cdef void line_axpy(
-        self, Py_ssize_t i, double a, const double* weight, double* v
+        self, Py_ssize_t i, double a, const double* weight, double* v, Py_ssize_t upcoming
     ) noexcept nogil:
         pass
 

@@ -3,6 +3,7 @@ cdef class Quadratic:
     cdef const double[::1] square_norms
     cdef double target_squares
     cdef double[:, ::1] state  # one row a task
+    cdef Py_ssize_t upcoming  # a hint: the feature that will be visited next
 
     cdef void clear(self) noexcept nogil  # to the state of zero coefficients
     cdef double pull(self, Py_ssize_t j, Py_ssize_t task) noexcept nogil  # minus the gradient

@@ -5,6 +5,8 @@ Coefficients are size × n_tasks in C order. The norm is weighted, and A and b a
 
 import numpy as np
 
+from sklin._kernels.linear.matrix import aligned_lines
+
 from libc.string cimport memcpy
 
 from sklin._kernels.linear.matrix cimport Matrix
@@ -67,7 +69,7 @@ cdef class ColumnQuadratic(Quadratic):
     """Keeps the weighted residual W(b − Aw), where A is the lines of `columns` less `drift`.
 
     Centring would touch every row at each step, so it is owed instead: the true residual is the
-    stored one plus W1 times the last entry of the state.
+    stored one plus W1 times the state's entry after the n rows.
     """
 
     cdef Matrix columns
@@ -84,7 +86,7 @@ cdef class ColumnQuadratic(Quadratic):
         self.weighted_targets = weighted_targets
         self.size = self.drift.shape[0]
         self.n_tasks, self.n = self.weighted_targets.shape[0], self.weighted_targets.shape[1]
-        self.state = np.empty((self.n_tasks, self.n + 1))
+        self.state = aligned_lines(self.n_tasks, self.n + 1, np.float64)
         self.clear()
         self.target_squares = self.residual_squares(NULL)
 
@@ -104,7 +106,7 @@ cdef class ColumnQuadratic(Quadratic):
         cdef const double* weight = NULL
         if self.weight is not None:
             weight = &self.weight[0]
-        self.columns.line_axpy(j, -change, weight, residual)
+        self.columns.line_axpy(j, -change, weight, residual, self.upcoming)
         residual[self.n] += change * self.drift[j]
 
     cdef Py_ssize_t step_cost(self, Py_ssize_t j) noexcept nogil:
