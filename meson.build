@@ -40,6 +40,7 @@ kernels = {
     'pruning',
     'quantiles',
     'random_cuts',
+    'reading',
     'routing',
     'scoring',
     'search',

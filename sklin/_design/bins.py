@@ -41,7 +41,10 @@ class Bins:
     def thresholds(self, features: np.ndarray, between_bins: np.ndarray) -> np.ndarray:
         """The edges that part values as these finite thresholds part their bin numbers."""
         numbers = np.floor(between_bins).astype(np.intp) + self.origins[features]
-        return self.edges[self.offsets[features] + numbers]
+        below_top = numbers < self.sizes[features] - 1
+        thresholds = np.full(len(numbers), np.inf)
+        thresholds[below_top] = self.edges[(self.offsets[features] + numbers)[below_top]]
+        return thresholds
 
 
 class InfinityFound(ValueError):

@@ -12,6 +12,8 @@ EXACT_HISTOGRAM_SHARE = 32
 BINNED_HISTOGRAM_SHARE = 8
 MOST_COUNTED_VALUES = 8192  # beyond these, a feature's histogram leaves the cache
 FEWEST_COUNTED_ROWS = 2000
+# Sorting a feature at a node costs about as much as handing this many lists down.
+SORT_TO_PARTITION = 12
 
 
 def parts_for(n_features: int, work: float) -> int:
@@ -26,16 +28,19 @@ def training_table(
     bins: Bins | None,
     *,
     tally_length: int,
-    on_demand: bool,
+    max_features: int,
+    needs_order: bool,
 ) -> TrainingTable:
     """Arrange some `rows` of X, or their bin numbers if there are `bins`.
 
-    `tally_length` is what a histogram would hold in a bin, or zero if the criterion cannot use
-    one. `on_demand` says that nodes try so little that they had better read X than inherit lists.
+    `tally_length` is what a histogram would hold in a bin, or zero if the search cannot use one.
+    Nodes that try few features, or need no order, had better read X than inherit sorted lists.
     """
+    tries_few = SORT_TO_PARTITION * max_features < X.shape[1]
+    on_demand = tries_few or not needs_order
     if not isinstance(X, np.ndarray):
         X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
-        return _sparse_table(X if bins is None else bins.shifted(X), n_levels)
+        return _sparse_table(X if bins is None else bins.shifted(X), n_levels, tries_few)
     if bins is not None:
         codes = bins.codes(X)
         histogram_size = tally_length * bins.sizes.mean()
@@ -60,9 +65,13 @@ def training_table(
     return _sorted(table, X.shape[1], n_entries)
 
 
-def _sparse_table(X: Matrix, n_levels: np.ndarray) -> TrainingTable:
+def _sparse_table(X: Matrix, n_levels: np.ndarray, on_demand: bool) -> TrainingTable:
     table = TrainingTable(None, np.arange(X.shape[0], dtype=np.int32), n_levels, False, 0)
-    table.copy_sparse(X.indptr.astype(np.int64), np.ascontiguousarray(X.indices, np.int32), X.data)
+    arrays = X.indptr.astype(np.int64), np.ascontiguousarray(X.indices, np.int32), X.data
+    if on_demand:
+        table.use_sparse(*arrays)
+        return table
+    table.copy_sparse(*arrays)
     return _sorted(table, X.shape[1], X.nnz)
 
 

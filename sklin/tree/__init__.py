@@ -8,7 +8,10 @@ from sklin.tree._cart import (
     ExtraTreeRegressor,
 )
 from sklin.tree._cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from sklin.tree._graphviz import export_graphviz
+from sklin.tree._plots import plot_pruning_curve, plot_tree
 from sklin.tree._structure import Tree
+from sklin.tree._text import export_rules, export_text
 
 __all__ = [
     "BaseDecisionTree",
@@ -19,4 +22,9 @@ __all__ = [
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
     "Tree",
+    "export_graphviz",
+    "export_rules",
+    "export_text",
+    "plot_pruning_curve",
+    "plot_tree",
 ]

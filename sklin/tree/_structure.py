@@ -231,7 +231,8 @@ class Tree:
     def _leaves(self, X: Matrix) -> np.ndarray | None:
         """`apply` for a checked matrix of the right width. None if it holds an infinity."""
         router, n_rows = self._router, X.shape[0]
-        if isinstance(X, np.ndarray) and n_rows < 32 + len(self.feature) // 16:
+        few = n_rows < 32 + len(self.feature) // 16
+        if few and isinstance(X, np.ndarray):
             return router.route_few(X)
         leaves = np.empty(n_rows, np.intp)
         if isinstance(X, np.ndarray):
@@ -241,11 +242,11 @@ class Tree:
                 return router.route_many(packed, X[start:stop], leaves[start:stop])
 
         else:
-            X = X.tocsr()
+            X, forks = X.tocsr(), None if few else router.pack(8)
             starts, indices = X.indptr.astype(np.int64), np.ascontiguousarray(X.indices)
 
             def route(start: int, stop: int) -> bool:
-                router.route_sparse(starts[start:], indices, X.data, leaves[start:stop])
+                router.route_sparse(forks, starts[start:], indices, X.data, leaves[start:stop])
                 return not np.isinf(X.data[starts[start] : starts[stop]]).any()
 
         return leaves if all(map_ranges(route, n_rows, 40 * n_rows + X.size)) else None

@@ -45,10 +45,12 @@ def test_threads(criterion, parameters, monkeypatch):
 
 
 @criteria
-@variants
+@pytest.mark.parametrize("parameters", VARIANTS + [{"max_features": 1} | v for v in VARIANTS[:2] + VARIANTS[6:]])
 def test_sparse_input(criterion, parameters):
     X, y, rng = problem(criterion, 2500)
     w = rng.random(len(y)) * (rng.random(len(y)) < 0.9)
+    if parameters.get("max_features") == 1:
+        X = np.c_[X, X * (rng.random(X.shape) < 0.05)]
     dense = make_tree(criterion, **parameters).fit(X, y, w)
     sparse = make_tree(criterion, **parameters).fit(sp.csr_array(X), y, w)
     assert_same_tree(dense, sparse)

@@ -134,6 +134,7 @@ def test_monotonic_constraints_hold(criterion, parameters):
     rng = np.random.default_rng(5)
     X = rng.normal(size=(400, 3))
     y = make_targets(criterion, 3 + X[:, 0] + 2 * np.sin(3 * X[:, 0]) - X[:, 1], rng, 2)
+    X[rng.random(X.shape) < 0.2] = np.nan
     model = make_tree(criterion, monotonic_cst=[1, -1, 0], **parameters).fit(X, y)
     predict = getattr(model, "predict_proba", model.predict)
     for step in ([0.3, 0, 0], [0, -0.3, 0]):

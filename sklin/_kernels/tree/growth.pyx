@@ -62,6 +62,7 @@ cdef class Growth:
         p.rows.y, p.rows.source = &targets[0, 0], <int32_t*>table.source
         self.take_weights(weight)
         p.min_weight_leaf = rules.min_weight_fraction_leaf * p.total_weight
+        p.min_weight_leaf *= 1 if p.whole_weights else 1 - 1e-12  # room for rounding
         p.longest_tally = p.weight_slot + 1 + p.n_outputs * max(n_classes, 1)
         self.allocate_rows()
 
@@ -87,9 +88,13 @@ cdef class Growth:
 
     cdef int allocate_rows(self) except -1:
         cdef Problem* p = &self.problem
-        cdef Py_ssize_t n = p.table.n_rows, cells = n * p.n_outputs
-        p.rows.destination = <uint32_t*>self.scratch.take(n * sizeof(uint32_t))
+        cdef Py_ssize_t i, n = p.table.n_rows, cells = n * p.n_outputs
+        p.rows.move = <uint32_t*>self.scratch.take(n * sizeof(uint32_t))
         p.rows.amount = <double*>self.scratch.take(cells * sizeof(double))
+        if p.table.column_starts:
+            p.rows.position = <uint32_t*>self.scratch.take(n * sizeof(uint32_t))
+            for i in range(n):
+                p.rows.position[i] = i
         if p.weight_slot:
             p.rows.share = <double*>self.scratch.take(n * sizeof(double))
         if p.n_outputs > 1 or p.n_classes > 2 or p.criterion == QUANTILE:
@@ -242,6 +247,9 @@ cdef class Worker:
         cdef Bud bud = Bud.__new__(Bud)
         cdef Node* node = owner[0]
         cdef Py_ssize_t i, read = 4 * min(p.table.n_direct, p.max_features)
+        if p.table.column_starts:
+            read *= p.table.column_starts[p.table.n_features] // p.table.n_features
+            read //= p.table.n_rows
         bud.node, bud.record, owner[0] = node, node.record, NULL
         bud.cost = node.size * (1 + read + (p.table.n_counted if node.histogram else 0))
         for i in range(node.n_segments):
@@ -286,7 +294,8 @@ cdef int _equip(Workspace* w, const Problem* p, Arena arena) except -1:
     w.summary, w.channel_of = _doubles(arena, p.longest_tally), _integers(arena, p.longest_tally)
     w.spare = _entries(arena, n)
     if p.max_features < p.table.n_features:
-        w.deck, w.draws = _integers(arena, p.table.n_features), _integers(arena, p.max_features)
+        w.deck = _integers(arena, p.table.n_features)
+        w.draws = _integers(arena, p.table.n_features)
         for j in range(p.table.n_features):
             w.deck[j] = j
     if p.table.n_counted:
@@ -294,6 +303,8 @@ cdef int _equip(Workspace* w, const Problem* p, Arena arena) except -1:
         w.by_bin = <Py_ssize_t*>arena.take(bins * sizeof(Py_ssize_t))
     if p.table.n_direct or p.random_cuts or p.criterion == QUANTILE:
         w.values, w.sorted = _doubles(arena, n + 64), _entries(arena, n + 1)
+    if p.table.column_starts or p.random_cuts:
+        w.places = <uint32_t*>_integers(arena, n + 1)
     if p.table.most_levels or p.criterion == QUANTILE:
         w.whole = _entries(arena, n + 1)
     if p.criterion == QUANTILE:

@@ -76,7 +76,7 @@ cdef int _open(
         summary.pure
         or depth >= p.max_depth
         or record.size < max(p.min_samples_split, 2 * p.min_samples_leaf)
-        or record.weight < 2 * p.min_weight_leaf * (1 - 1e-12)
+        or record.weight < 2 * p.min_weight_leaf
     ):
         return 0
     cdef Node* node = <Node*>allocate(
@@ -151,11 +151,12 @@ cdef int hand_down(
 
 
 cdef void drop_constants(Node* node) noexcept nogil:
-    cdef Py_ssize_t i, kept = 0
+    cdef Py_ssize_t i, kept = 0, size = node.size
+    cdef Segment segment
     cdef Segment* segments = node.segments
     for i in range(node.n_segments):
-        segments[kept] = segments[i]
-        kept += not is_constant(&segments[i], node.size)
+        segment = segments[kept] = segments[i]
+        kept += not is_constant(&segment, size)
     if node.n_segments > 2 * kept + 256:
         segments = <Segment*>realloc(segments, (kept + 1) * sizeof(Segment))
         node.segments = segments if segments else node.segments

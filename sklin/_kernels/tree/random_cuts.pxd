@@ -10,4 +10,5 @@ cdef struct Cut:
 
 
 cdef Cut draw_cut(Workspace* w, const Node* node, int32_t feature) noexcept nogil
+cdef void offer_cut(Workspace* w, const Node* node, const Segment* one_side) noexcept nogil
 cdef bint side_under(const Cut* cut, double value) noexcept nogil

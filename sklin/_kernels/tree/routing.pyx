@@ -16,12 +16,19 @@ ctypedef fused index_t:
 cdef enum:
     LEAF = -2
     BLOCK = 128
+    STEPS = 4
 
-# A binary split on a number, in one piece of memory. The threshold of any other is NaN.
+# A binary split on a number, in one piece of memory. The threshold of any other split is NaN.
+# A leaf is its own child, and its threshold is infinite.
 cdef struct Fork:
     double threshold
     Py_ssize_t offset  # in bytes, within a row
-    int32_t child[2]  # the complement of its number, if it is a leaf
+    const Fork* child[2]
+
+cdef struct Traveller:
+    const Fork* fork
+    const char* row
+    Py_ssize_t index
 
 DAMAGE = "This tree_ is corrupt: its arrays do not describe a tree over the model's features."
 
@@ -105,14 +112,16 @@ cdef class Router:
         for node in range(self.n_nodes):
             feature = self.tested(node)
             _require(feature != CORRUPT)
-            forks[node].threshold, forks[node].offset = NAN, max(feature, 0) * column_stride
-            plain = self.level_offsets[node] == self.level_offsets[node + 1]
-            if feature != LEAF and plain and fabs(self.threshold[node]) < INFINITY:
-                forks[node].threshold = self.threshold[node]
-                for side in range(2):
-                    child = self.child(node, INFINITY if side else -INFINITY)
-                    _require(child != CORRUPT)
-                    forks[node].child[side] = ~child if self.tested(child) == LEAF else child
+            plain = feature != LEAF and self.level_offsets[node] == self.level_offsets[node + 1]
+            plain = plain and fabs(self.threshold[node]) < INFINITY
+            forks[node].threshold = self.threshold[node] if plain else NAN
+            forks[node].offset = max(feature, 0) * column_stride
+            for side in range(2):
+                child = self.child(node, INFINITY if side else -INFINITY) if plain else node
+                _require(child != CORRUPT)
+                forks[node].child[side] = forks + child
+            if feature == LEAF:
+                forks[node].threshold = INFINITY
         return packed
 
     def route_many(
@@ -120,55 +129,51 @@ cdef class Router:
     ):
         """Write the leaves of dense rows, and return whether no value is infinite.
 
-        A block of rows goes down one level at a time. Their steps do not wait for each other, and
-        take no branch that depends on the data.
+        A block of rows goes down one level at a time. They do not wait for each other, and take
+        no branch that depends on the data.
         """
         cdef const Fork* forks = <const Fork*>&packed[0]
-        cdef Py_ssize_t active[BLOCK]
-        cdef Py_ssize_t i, row, node, size, kept, start = 0, work = 0, stride = X.strides[0]
-        cdef const char* data = <const char*>&X[0, 0]
-        cdef Py_ssize_t* reached = &leaves[0]
-        cdef bint finite = True, has_splits = self.tested(0) != LEAF
-        cdef double value
+        cdef Traveller travellers[BLOCK]
+        cdef Traveller traveller
+        cdef Py_ssize_t i, size, left, start = 0, work = 0
+        cdef bint finite = True
         with nogil:
             while start < X.shape[0]:
-                size = min(BLOCK, X.shape[0] - start)
+                left = size = min(BLOCK, X.shape[0] - start)
                 finite &= _is_finite_or_nan(X, start, size)
                 for i in range(size):
-                    active[i], reached[start + i] = start + i, 0 if has_splits else ~0
-                kept = size if has_splits else 0
-                while kept:
-                    size, kept = kept, 0
+                    travellers[i] = Traveller(forks, <const char*>&X[start + i, 0], start + i)
+                start += size
+                while left:
+                    for _ in range(STEPS):
+                        _advance(self, forks, travellers, left, &X[0, 0])
+                    size, left = left, 0
                     for i in range(size):
-                        row = active[i]
-                        node = reached[row]
-                        value = (<const floating*>(data + row * stride + forks[node].offset))[0]
-                        if _unordered(value, forks[node].threshold):
-                            node = self.child(node, value)
-                            _require(node != CORRUPT)
-                            node = ~node if self.tested(node) == LEAF else node
-                        else:
-                            node = forks[node].child[value > forks[node].threshold]
-                        reached[row], active[kept] = node, row
-                        kept += node >= 0
-                    count_work(&work, size)
-                for row in range(start, min(start + BLOCK, X.shape[0])):
-                    reached[row] = ~reached[row]
-                start += BLOCK
+                        traveller = travellers[left] = travellers[i]
+                        leaves[traveller.index] = traveller.fork - forks
+                        left += traveller.fork.threshold != INFINITY
+                    count_work(&work, STEPS * size)
         return finite
 
     def route_sparse(
-        self, const int64_t[::1] starts, const index_t[::1] indices, const floating[::1] data,
-        Py_ssize_t[::1] leaves,
+        self, const unsigned char[::1] packed, const int64_t[::1] starts,
+        const index_t[::1] indices, const floating[::1] data, Py_ssize_t[::1] leaves,
     ):
-        """Write the leaves of CSR rows, each of which is spread out over a vector of zeros."""
+        """Write the leaves of CSR rows, each of which is spread out over a vector of zeros.
+
+        `packed` is for a stride of one double, or None if the rows are too few to repay it.
+        """
         cdef double[::1] spread = np.zeros(self.n_features)
+        cdef const Fork* forks = NULL if packed is None else <const Fork*>&packed[0]
         cdef Py_ssize_t row, k, work = 0
         with nogil:
             for row in range(leaves.shape[0]):
                 for k in range(starts[row], starts[row + 1]):
                     spread[indices[k]] = data[k]
-                leaves[row] = _leaf(self, &spread[0], sizeof(double), &work)
+                if forks:
+                    leaves[row] = _packed_leaf(self, forks, <const char*>&spread[0], &work)
+                else:
+                    leaves[row] = _leaf(self, &spread[0], sizeof(double), &work)
                 for k in range(starts[row], starts[row + 1]):
                     spread[indices[k]] = 0
 
@@ -185,6 +190,51 @@ cdef inline int _require(bint sound) except -1 nogil:
 
 cdef int _refuse() except -1 with gil:
     raise ValueError(DAMAGE)
+
+
+cdef const Fork* _step_slowly(
+    Router router, const Fork* forks, Py_ssize_t node, double value
+) except NULL nogil:
+    if forks[node].threshold != INFINITY:
+        node = router.child(node, value)
+        _require(node != CORRUPT)
+    return forks + node
+
+
+cdef inline int _advance(
+    Router router, const Fork* forks, Traveller* travellers, Py_ssize_t count, const floating* X
+) except -1 nogil:
+    """Take each row one level down. Only the type of `X` matters."""
+    cdef const Fork* fork
+    cdef double value
+    cdef Py_ssize_t i
+    for i in range(count):
+        fork = travellers[i].fork
+        value = (<const floating*>(travellers[i].row + fork.offset))[0]
+        if _unordered(value, fork.threshold):
+            travellers[i].fork = _step_slowly(router, forks, fork - forks, value)
+        else:
+            travellers[i].fork = fork.child[value > fork.threshold]
+    return 0
+
+
+cdef inline Py_ssize_t _packed_leaf(
+    Router router, const Fork* forks, const char* row, Py_ssize_t* work
+) except -1 nogil:
+    """Sparse rows mostly go the way of zero, so here a predicted branch beats waiting for it."""
+    cdef const Fork* fork = forks
+    cdef Py_ssize_t steps = 1
+    cdef double value
+    while fork.threshold != INFINITY:
+        value, steps = (<const double*>(row + fork.offset))[0], steps + 1
+        if value <= fork.threshold:
+            fork = fork.child[0]
+        elif value > fork.threshold:
+            fork = fork.child[1]
+        else:
+            fork = _step_slowly(router, forks, fork - forks, value)
+    count_work(work, steps)
+    return fork - forks
 
 
 cdef inline Py_ssize_t _leaf(

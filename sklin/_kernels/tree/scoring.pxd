@@ -29,8 +29,8 @@ cdef inline bint is_better(const Split* split, const Split* other) noexcept nogi
 
 
 cdef inline double least_share(const Problem* p, const Node* node) noexcept nogil:
-    """The lightest child allowed, with room for the rounding of the weights."""
-    return p.min_weight_leaf * node.scale.weight_factor * (1 - 1e-12)
+    """The lightest child allowed."""
+    return p.min_weight_leaf * node.scale.weight_factor
 
 
 cdef inline bint is_monotonic(

@@ -9,8 +9,8 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from sklin._kernels.tree.logarithm cimport log2
 from sklin._kernels.tree.structures cimport (
-    ENTROPY, GINI, POISSON, QUANTILE, Candidates, Node, Problem, Span, Split, Workspace, bits_of,
-    from_bits,
+    ENTROPY, GINI, POISSON, QUANTILE, Candidates, Criterion, Node, Problem, Span, Split, Workspace,
+    bits_of, from_bits,
 )
 
 cdef enum:
@@ -39,6 +39,35 @@ cdef void score_candidates(Workspace* w, const Node* node) noexcept nogil:
         candidates.tallies + (p.weight_slot + 1) * candidates.pitch,
         node.total[p.weight_slot], node.total + p.weight_slot + 1, candidates.scores,
     )
+    if not _falls_short(batch, p.criterion, w.best.score):
+        _score(w, node, batch)
+        _keep_best(w, node)
+    candidates.count = candidates.n_spans = 0
+
+
+cdef inline bint _falls_short(Batch b, Criterion criterion, double best) noexcept nogil:
+    """Whether one channel's scores stay below `best`, found without divisions or logarithms.
+
+    Entropy and Poisson scores are Kullback-Leibler divergences. They are at most the χ²
+    divergence, which is a multiple of the score of `_squares`.
+    """
+    cdef Py_ssize_t k, rivals = 0
+    cdef double left, right, contrast, total = b.sums[0], bar = best * (1 - 1e-9)
+    if b.channels > 1 or best <= 0:
+        return False
+    if criterion == ENTROPY or criterion == POISSON:
+        if best < 1e-9 * (b.weight if criterion == ENTROPY else total):
+            return False  # rounding could break the bound
+        bar *= log(2) * (total * (b.weight - total) / b.weight if criterion == ENTROPY else total)
+    for k in range(b.count):
+        left, right = b.left_weights[k], b.weight - b.left_weights[k]
+        contrast = b.left_sums[k] * right - (total - b.left_sums[k]) * left
+        rivals += contrast * contrast >= bar * (left * right)
+    return rivals == 0
+
+
+cdef inline void _score(Workspace* w, const Node* node, Batch batch) noexcept nogil:
+    cdef const Problem* p = w.problem
     if p.criterion == ENTROPY:
         _entropy(batch, p.n_outputs, p.entropy_terms)
     elif p.criterion == POISSON:
@@ -46,13 +75,11 @@ cdef void score_candidates(Workspace* w, const Node* node) noexcept nogil:
     else:
         _squares(batch)
     if p.min_samples_leaf > 1:
-        _forbid_small(batch, candidates.tallies, node.size, p.min_samples_leaf)
+        _forbid_small(batch, w.candidates.tallies, node.size, p.min_samples_leaf)
     if p.min_weight_leaf > 0:
         _forbid_small(batch, batch.left_weights, batch.weight, least_share(p, node))
     if p.monotonic:
         _forbid_disorder(w, node, batch)
-    _keep_best(w, node)
-    candidates.count = candidates.n_spans = 0
 
 
 cdef inline void _squares(Batch b) noexcept nogil:

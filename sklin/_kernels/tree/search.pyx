@@ -7,12 +7,12 @@ from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.common.random cimport random_below
 from sklin._kernels.tree.histograms cimport offer_histogram
 from sklin._kernels.tree.quantiles cimport offer_order
-from sklin._kernels.tree.random_cuts cimport draw_cut
-from sklin._kernels.tree.scoring cimport feature_seed, score_candidates
+from sklin._kernels.tree.random_cuts cimport draw_cut, offer_cut
+from sklin._kernels.tree.scoring cimport score_candidates
 from sklin._kernels.tree.segments cimport all_entries, offer_segment, segment_of
 from sklin._kernels.tree.structures cimport (
     COUNTED, DIRECT, MISSING, QUANTILE, Entry, Node, Problem, Segment, Split, Table, Workspace,
-    count_below, is_constant, share_of,
+    count_below, is_constant, make_entry, position_of, rank_of, share_of,
 )
 from sklin._kernels.tree.subsets cimport group_histogram, group_segment, offer_subsets
 
@@ -23,7 +23,8 @@ cdef int search(Workspace* w, const Node* node, Py_ssize_t part, Py_ssize_t part
     cdef Py_ssize_t i, first, last
     w.best = Split(-1, 0, 0, 0, 0)
     if w.problem.max_features < table.n_features:
-        _search_drawn(w, node, part, parts)
+        first, last = even_share(w.problem.max_features, part, parts)
+        _search_drawn(w, node, first, last, False)
     else:
         first, last = share_of(node.segments, node.n_segments, part, parts, 8)
         for i in range(first, last):
@@ -44,42 +45,31 @@ cdef int search(Workspace* w, const Node* node, Py_ssize_t part, Py_ssize_t part
     return 0
 
 
-cdef int _search_drawn(
-    Workspace* w, const Node* node, Py_ssize_t part, Py_ssize_t parts
-) except -1 nogil:
-    """Draw features by a partial shuffle, which is undone so that the next node starts afresh."""
-    cdef Py_ssize_t i, first, last, count = w.problem.max_features
-    cdef uint64_t state = node.seed
-    cdef int32_t* deck = w.deck
-    first, last = even_share(count, part, parts)
-    for i in range(last):
-        w.draws[i] = i + random_below(&state, w.problem.table.n_features - i)
-        deck[i], deck[w.draws[i]] = deck[w.draws[i]], deck[i]
-        if i >= first:
-            _try_feature(w, node, deck[i])
-    for i in range(last):
-        deck[i], deck[w.draws[i]] = i, w.draws[i]
+cdef int search_further(Workspace* w, const Node* node) except -1 nogil:
+    """When no drawn feature can split the node, go on drawing until one can."""
+    cdef const Problem* p = w.problem
+    if p.max_features < p.table.n_features:
+        _search_drawn(w, node, p.max_features, p.table.n_features, True)
     return 0
 
 
-cdef int search_further(Workspace* w, const Node* node) except -1 nogil:
-    """If no drawn feature can split the node, take the first that can in a random order of all."""
-    cdef const Table* table = &w.problem.table
-    cdef Split found = w.best
-    cdef bint listed_only = not (table.n_direct or node.histogram)
-    cdef Py_ssize_t i
-    cdef int32_t feature
-    if found.score >= 0 or w.problem.max_features >= table.n_features:
-        return 0
-    for i in range(node.n_segments if listed_only else table.n_features):
-        feature = node.segments[i].feature if listed_only else i
-        if found.score < 0 or feature_seed(node, feature) < found.priority:
-            w.best.score = -1
-            _try_feature(w, node, feature)
+cdef int _search_drawn(
+    Workspace* w, const Node* node, Py_ssize_t first, Py_ssize_t last, bint until_found
+) except -1 nogil:
+    """Try a range of the node's shuffle of the features, which is then undone for the next node."""
+    cdef Py_ssize_t i, drawn = 0
+    cdef uint64_t state = node.seed
+    cdef int32_t* deck = w.deck
+    while drawn < last and not (until_found and w.best.score >= 0):
+        i = w.draws[drawn] = drawn + random_below(&state, w.problem.table.n_features - drawn)
+        deck[drawn], deck[i] = deck[i], deck[drawn]
+        if drawn >= first:
+            _try_feature(w, node, deck[drawn])
+        if until_found:
             score_candidates(w, node)
-            if w.best.score >= 0:
-                found = w.best
-    w.best = found
+        drawn += 1
+    for i in range(drawn):
+        deck[i], deck[w.draws[i]] = i, w.draws[i]
     return 0
 
 
@@ -88,8 +78,12 @@ cdef int _try_feature(Workspace* w, const Node* node, int32_t feature) except -1
     cdef Segment segment
     if p.random_cuts:
         segment = draw_cut(w, node, feature).segment
-        if not is_constant(&segment, node.size):
+        if is_constant(&segment, node.size):
+            pass
+        elif p.criterion == QUANTILE:
             _offer_cuts(w, node, &segment)
+        else:
+            offer_cut(w, node, &segment)
     elif not (p.table.columns[feature].layout == COUNTED and node.histogram):
         segment = segment_of(w, node, feature)
         if segment.length:
@@ -99,9 +93,7 @@ cdef int _try_feature(Workspace* w, const Node* node, int32_t feature) except -1
         offer_subsets(w, node, feature)
     else:
         offer_histogram(w, node, feature)
-    if p.table.n_direct or node.histogram:
-        return count_work(&w.work, node.size * node.scale.tally_length)
-    return count_work(&w.work, node.size if p.criterion == QUANTILE else 16)
+    return count_work(&w.work, 16 + node.size)
 
 
 cdef inline int _try_segment(
@@ -114,7 +106,7 @@ cdef inline int _try_segment(
     _offer_cuts(w, node, segment)
     if w.problem.criterion == QUANTILE:
         return count_work(&w.work, 8 * node.size * w.problem.n_outputs)
-    return count_work(&w.work, segment.length * (node.scale.channels))
+    return count_work(&w.work, segment.length * node.scale.channels)
 
 
 cdef inline void _offer_cuts(Workspace* w, const Node* node, const Segment* segment) noexcept nogil:
@@ -122,9 +114,11 @@ cdef inline void _offer_cuts(Workspace* w, const Node* node, const Segment* segm
         offer_segment(w, node, segment)
         return
     cdef const Entry* entries = all_entries(w, node, segment)
-    cdef Py_ssize_t known = count_below(entries, node.size, MISSING), missing = node.size - known
+    cdef Py_ssize_t i, known = count_below(entries, node.size, MISSING), missing = node.size - known
     offer_order(w, node, entries, segment.feature, 0)
     if missing:
-        memcpy(w.spare, entries + known, missing * sizeof(Entry))
+        # They take the lowest value's rank, since no threshold sends them left on their own.
+        for i in range(missing):
+            w.spare[i] = make_entry(rank_of(entries[0]), position_of(entries[known + i]))
         memcpy(w.spare + missing, entries, known * sizeof(Entry))
         offer_order(w, node, w.spare, segment.feature, 1)

@@ -7,7 +7,6 @@ cdef void offer_segment(Workspace* w, const Node* node, const Segment* segment) 
 cdef void tally_entries(
     const Problem* p, const Node* node, const Entry* entries, Py_ssize_t length, double* tally
 ) noexcept nogil
-cdef void read_feature(Workspace* w, const Node* node, int32_t feature) noexcept nogil
 cdef Segment segment_of(Workspace* w, const Node* node, int32_t feature) noexcept nogil
 cdef const Entry* all_entries(Workspace* w, const Node* node, const Segment* segment) noexcept nogil
 cdef double value_of(const Problem* p, int32_t feature, Entry entry) noexcept nogil

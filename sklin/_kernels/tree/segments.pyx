@@ -5,11 +5,12 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from sklin._kernels.common.interrupt cimport count_work
+from sklin._kernels.tree.reading cimport read_cell, read_feature
 from sklin._kernels.tree.scoring cimport close_span, make_room, offer_tally
 from sklin._kernels.tree.sorting cimport sort_values
 from sklin._kernels.tree.structures cimport (
-    ABOVE, DIRECT, MISSING, Column, Entry, Node, Problem, Segment, Table, Workspace, cell,
-    count_below, is_constant, make_entry, position_of, rank_of,
+    ABOVE, DIRECT, MISSING, Column, Entry, Node, Problem, Segment, Workspace, count_below,
+    is_constant, make_entry, position_of, rank_of,
 )
 
 cdef enum:
@@ -165,25 +166,23 @@ cdef void tally_entries(
         sums[0] = amount
 
 
-cdef void read_feature(Workspace* w, const Node* node, int32_t feature) noexcept nogil:
-    """Copy a feature's values in the node from X to `w.values`."""
-    cdef Table table = w.problem.table
-    cdef const int32_t* rows = w.problem.rows.source + node.start
-    cdef double* values = w.values
-    cdef Py_ssize_t i
-    for i in range(node.size):
-        values[i] = cell(&table, rows[i], feature)
-
-
 cdef Segment segment_of(Workspace* w, const Node* node, int32_t feature) noexcept nogil:
     """A feature's list in the node, which is empty if the feature is constant there."""
-    cdef Py_ssize_t i, middle, low = 0, high = node.n_segments
-    cdef Segment segment = Segment(w.sorted, node.size, feature)
+    cdef Py_ssize_t i, index, middle, low = 0, high = node.n_segments
+    cdef Segment segment = Segment(w.sorted, 0, feature)
+    cdef Entry* entries = w.sorted
+    cdef uint32_t rank
     if w.problem.table.columns[feature].layout == DIRECT:
-        read_feature(w, node, feature)
-        sort_values(w.values, node.size, w.sorted, w.spare)
-        for i in range(node.size):
-            segment.entries[i] += node.start
+        segment.length = read_feature(w, node, feature)
+        sort_values(w.values, segment.length, entries, w.spare)
+        if segment.length == node.size:
+            for i in range(node.size):
+                entries[i] += node.start
+        else:
+            for i in range(segment.length):
+                index = position_of(entries[i])
+                rank = rank_of(entries[i]) | ABOVE * (w.values[index] > 0)
+                entries[i] = make_entry(rank, w.places[index])
         return Segment(NULL, 0, feature) if is_constant(&segment, node.size) else segment
     while low < high:
         middle = (low + high) >> 1
@@ -223,7 +222,7 @@ cdef double value_of(const Problem* p, int32_t feature, Entry entry) noexcept no
         return column.usual
     if column.values:
         return column.values[rank_of(entry) & (ABOVE - 1)]
-    return cell(&p.table, p.rows.source[position_of(entry)], feature)
+    return read_cell(&p.table, p.rows.source[position_of(entry)], feature)
 
 
 cdef int partition_segments(
@@ -234,9 +233,9 @@ cdef int partition_segments(
     A child that is a leaf is NULL. Each entry is written to both sides, and only its own side
     moves on, which needs no branch.
     """
-    cdef const uint32_t* destination = w.problem.rows.destination
+    cdef const uint32_t* moves = w.problem.rows.move
     cdef Py_ssize_t s, i, n_left, n_right
-    cdef uint32_t position, boundary = node.start + node.split.n_left
+    cdef uint32_t boundary = node.start + node.split.n_left
     cdef Segment segment
     cdef Entry* entries
     cdef Entry* spare = w.spare
@@ -244,31 +243,32 @@ cdef int partition_segments(
     cdef Entry entry
     for s in range(first, last):
         segment = node.segments[s]
-        entries, n_left = segment.entries, 0
+        entries, n_left, n_right = segment.entries, 0, 0
         if left and right:
             for i in range(segment.length):
-                position = destination[position_of(entries[i])]
-                entry = make_entry(rank_of(entries[i]), position)
-                entries[n_left] = spare[i - n_left] = entry
-                n_left += position < boundary
-            n_right = segment.length - n_left
+                entry = entries[i]
+                entry ^= moves[position_of(entry)]
+                entries[n_left] = spare[n_right] = entry
+                n_left += position_of(entry) < boundary
+                n_right += position_of(entry) >= boundary
             memcpy(entries + n_left, spare, n_right * sizeof(Entry))
             left.segments[s] = Segment(entries, n_left, segment.feature)
             right.segments[s] = Segment(entries + n_left, n_right, segment.feature)
         else:
-            only.segments[s] = Segment(entries, _keep(segment, destination, only), segment.feature)
+            only.segments[s] = Segment(entries, _keep(segment, moves, only), segment.feature)
         count_work(&w.work, segment.length)
     return 0
 
 
 cdef inline Py_ssize_t _keep(
-    Segment segment, const uint32_t* destination, const Node* child
+    Segment segment, const uint32_t* moves, const Node* child
 ) noexcept nogil:
     cdef Entry* entries = segment.entries
     cdef Py_ssize_t i, kept = 0
-    cdef uint32_t position, start = child.start, size = child.size
+    cdef uint32_t start = child.start, size = child.size
+    cdef Entry entry
     for i in range(segment.length):
-        position = destination[position_of(entries[i])]
-        entries[kept] = make_entry(rank_of(entries[i]), position)
-        kept += position - start < size
+        entry = entries[i]
+        entries[kept] = entry = entry ^ moves[position_of(entry)]
+        kept += position_of(entry) - start < size
     return kept

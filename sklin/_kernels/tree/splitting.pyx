@@ -17,7 +17,7 @@ from sklin._kernels.tree.subsets cimport group_histogram, group_segment, side_gr
 
 
 cdef int apply_split(Workspace* w, const Node* node, Arena arena) except -1 nogil:
-    """Afterwards `rows.destination` holds the new position of each former one."""
+    """Afterwards `rows.move` tells each former position's new one."""
     cdef const Problem* p = w.problem
     cdef int32_t feature = node.split.feature
     cdef bint counted = p.table.columns[feature].layout == COUNTED and node.histogram
@@ -39,13 +39,13 @@ cdef inline void _mark(
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(first, last):
-        p.rows.destination[position_of(entries[i])] = side
+        p.rows.move[position_of(entries[i])] = side
 
 
 cdef inline void _mark_all(const Problem* p, const Node* node, uint32_t side) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(node.start, node.start + node.size):
-        p.rows.destination[i] = side
+        p.rows.move[i] = side
 
 
 cdef void _mark_by_bin(Workspace* w, const Node* node) noexcept nogil:
@@ -56,7 +56,7 @@ cdef void _mark_by_bin(Workspace* w, const Node* node) noexcept nogil:
     cdef Py_ssize_t i, width = p.table.n_counted, last = node.start + node.size - 1
     for i in range(node.start, last + 1):
         prefetch(codes + source[min(i + 32, last)] * width)
-        p.rows.destination[i] = w.by_bin[codes[source[i] * width]]
+        p.rows.move[i] = w.by_bin[codes[source[i] * width]]
 
 
 cdef void _split_segment(Workspace* w, const Node* node) noexcept nogil:
@@ -157,20 +157,23 @@ cdef void _move_rows(const Problem* p, const Node* node) noexcept nogil:
     """Rows keep their order on each side. The node's amounts are spent, and serve as scratch."""
     cdef Rows rows = p.rows
     cdef Py_ssize_t i, o, start = node.start, stop = start + node.size, outputs = p.n_outputs
-    cdef uint32_t side, left = start, right = start + node.split.n_left
+    cdef uint32_t side, position, left = start, right = start + node.split.n_left
     cdef int32_t* moved = <int32_t*>(rows.amount + start * outputs) - start
     for i in range(start, stop):
-        side = rows.destination[i]
-        rows.destination[i] = left + ((right - left) & -side)
-        moved[rows.destination[i]] = rows.source[i]
+        side = rows.move[i]
+        position = left + ((right - left) & -side)
+        moved[position], rows.move[i] = rows.source[i], position ^ i
         left, right = left + 1 - side, right + side
     memcpy(rows.source + start, moved + start, node.size * sizeof(int32_t))
+    if rows.position:
+        for i in range(start, stop):
+            rows.position[rows.source[i]] = i
     for o in range(outputs):
         for i in range(start, stop):
-            rows.amount[rows.destination[i] * outputs + o] = rows.y[i * outputs + o]
+            rows.amount[(rows.move[i] ^ i) * outputs + o] = rows.y[i * outputs + o]
     i = start * outputs
     memcpy(rows.y + i, rows.amount + i, node.size * outputs * sizeof(double))
     if rows.weight:
         for i in range(start, stop):
-            rows.share[rows.destination[i]] = rows.weight[i]
+            rows.share[rows.move[i] ^ i] = rows.weight[i]
         memcpy(rows.weight + start, rows.share + start, node.size * sizeof(double))

@@ -11,7 +11,7 @@
 # the threads, and one side of a split is exactly the node less the other.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 cdef enum Criterion:
@@ -51,7 +51,9 @@ cdef struct Column:
 cdef struct Table:
     Py_ssize_t n_rows, n_features
     Column* columns
-    const char* data  # X, if it is dense
+    const char* data  # the values of X, unless all are in lists or codes
+    const int64_t* column_starts  # NULL, or with `row_indices` the rest of a CSC matrix
+    const int32_t* row_indices
     Py_ssize_t row_stride, column_stride
     bint single  # whether X is float32
     Py_ssize_t n_direct, n_counted
@@ -62,14 +64,15 @@ cdef struct Table:
 
 # Arrays by position. Those marked "each" have `n_outputs` values a row.
 cdef struct Rows:
-    int32_t* source  # the row of X
+    int32_t* source  # the row of X; it rises within a node
+    uint32_t* position  # the inverse, for a sparse X that is read directly
     double* y  # each: the target, or output × n_classes + class
     double* weight  # NULL if all are one
     double* share  # the weight as a whole number
     double* amount  # each: what the row adds to its channel
     int32_t* channel  # each
     double* ranked_share  # each: see quantiles.pyx
-    uint32_t* destination  # the row's side during a split, then its new position
+    uint32_t* move  # the row's side during a split, then its old position xor its new one
 
 cdef struct Problem:
     Table table
@@ -168,10 +171,11 @@ cdef struct Workspace:
     int32_t* deck  # the features, for drawing
     int32_t* draws
     Py_ssize_t* by_bin
-    double* values  # these five have room for all rows
+    double* values  # these have room for all rows
     Entry* sorted
     Entry* spare
     Entry* whole
+    uint32_t* places
     int32_t* links  # two a row
     double* quantiles  # two a row
 
@@ -212,6 +216,7 @@ cdef inline double halfway(double low, double high) noexcept nogil:
 
 
 cdef inline double cell(const Table* table, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
+    """A value of a dense X. Those of a sparse one form a single column."""
     cdef const char* address = table.data + row * table.row_stride + feature * table.column_stride
     return (<const float*>address)[0] if table.single else (<const double*>address)[0]
 

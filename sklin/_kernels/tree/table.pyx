@@ -1,7 +1,7 @@
 """X arranged for split search, with each feature in the layout that suits its values.
 
 A dense X is prepared in four steps, of which threads can share all but the second: `survey`,
-`reserve`, `encode` and `sort`. A sparse one needs `copy_sparse` and `sort`.
+`reserve`, `encode` and `sort`. A sparse one needs `copy_sparse` and `sort`, or `use_sparse`.
 """
 
 from cython cimport floating
@@ -212,6 +212,18 @@ cdef class TrainingTable:
             self.table.columns[j].layout, self.table.columns[j].values = COUNTED, numbers
         self.X, self.table.codes = codes, &view[0, 0]
         self.index_counted(range(self.table.n_features), n_bins)
+
+    def use_sparse(self, starts, indices, data):
+        """Let nodes read a CSC matrix whose rows are the table's."""
+        cdef const int64_t[::1] column_starts = starts
+        cdef const int32_t[::1] row_indices = indices
+        cdef Py_ssize_t j
+        self.X, self.has_infinity = (starts, indices, data), np.isinf(data).any()
+        _point_at(&self.table, data[:, None])
+        self.table.column_starts, self.table.row_indices = &column_starts[0], &row_indices[0]
+        self.table.n_direct = self.table.n_features
+        for j in range(self.table.n_features):
+            self.table.columns[j].layout, self.table.columns[j].usual = DIRECT, 0
 
     def copy_sparse(
         self, const int64_t[::1] starts, const int32_t[::1] indices, const floating[::1] data

@@ -172,7 +172,10 @@ cdef void _encode_classes(Workspace* w, Node* node, const double* share) noexcep
         while w.summary[<Py_ssize_t>second] == 0:
             second -= 1
         for i in range(node.size):
-            amount[i] = (share[i] if share else 1.0) if y[i] == second else 0.0
+            amount[i] = y[i] == second
+        if share:
+            for i in range(node.size):
+                amount[i] *= share[i]
         sums[0] = _exact_sum(amount, node.size)
         return
     cdef int32_t* channel = p.rows.channel + first

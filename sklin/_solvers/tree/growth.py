@@ -20,8 +20,7 @@ from sklin._threads import parallel_map, threads_for
 MOST_ROWS = 2**30 - 2
 WORK_A_VALUE = 6  # in one pass over a node, in the units of `threads_for`
 LEVELS_AHEAD = 4  # a guess at how many passes a subtree is worth
-# Sorting a feature at a node costs about as much as handing this many lists down.
-SORT_TO_PARTITION = 12
+LEAST_SHARED_COST = 5000  # below it, even asking for threads is too slow
 
 
 class Rules(NamedTuple):
@@ -75,7 +74,8 @@ def grow(
         n_levels,
         bins,
         tally_length=tallied * (1 + (shares is not None) + channels),
-        on_demand=rules.random_cuts or SORT_TO_PARTITION * rules.max_features < X.shape[1],
+        max_features=rules.max_features,
+        needs_order=not rules.random_cuts,
     )
     if table.has_infinity:
         raise InfinityFound
@@ -116,7 +116,10 @@ class _Crew:
         return self.workers[:size]
 
     def share(self, step: Callable[[Worker, Bud, int, int], None], bud: Bud) -> list[Worker]:
-        """Run a step on all of a node's features, and return the workers that took part."""
+        """Run a step on all of a node's features, and return the team, if it took one."""
+        if bud.cost < LEAST_SHARED_COST:
+            step(self.workers[0], bud, 0, 1)
+            return []
         team = self.hire(parts_for(self.n_features, WORK_A_VALUE * bud.cost))
         parallel_map(lambda part: step(team[part], bud, part, len(team)), range(len(team)))
         return team
