@@ -52,8 +52,12 @@ class Boxes:
                 edges = list(map(_broken, self.wording.conditions(node, self.number, MOST_LEVELS)))
                 if self.asks and len(children) == 2:
                     test, edges = f" {edges[0]}", ["", ""]
-                edges = [edge.removeprefix("= ").replace(">  ", "> ", edge[:1] == ">") for edge in edges]
-                stack += [(children[k], depth + 1, node, k, edges[k]) for k in range(len(edges))][::-1]
+                edges = [
+                    edge.removeprefix("= ").replace(">  ", "> ", edge[:1] == ">") for edge in edges
+                ]
+                stack += [(children[k], depth + 1, node, k, edges[k]) for k in range(len(edges))][
+                    ::-1
+                ]
             feature = tree.feature[node] if children else -2
             yield Box(*place, feature, test, self.figures(node), self.colour(node), False)
 
@@ -79,9 +83,16 @@ class Boxes:
         figures["samples"] = percent if options["proportion"] else str(rows)
         figures["value"] = self.value(node)
         names = options["class_names"]
-        if self.wording.is_classifier and tree.n_outputs == 1 and names is not None and names is not False:
+        if (
+            self.wording.is_classifier
+            and tree.n_outputs == 1
+            and names is not None
+            and names is not False
+        ):
             numbered = f"y[{tree.value[node].argmax()}]"
-            figures["class"] = numbered if names is True else self.wording.predicted_classes(node)[0]
+            figures["class"] = (
+                numbered if names is True else self.wording.predicted_classes(node)[0]
+            )
         return [f"{name} = " * self.is_labelled(node) + words for name, words in figures.items()]
 
     def value(self, node: int) -> str:
@@ -96,7 +107,9 @@ class Boxes:
         for row in value:
             words = [f"{v:.0f}" if whole else number(v) for v in row]
             starts = range(0, len(words), NUMBERS_A_LINE)
-            rows.append("[" + "\n".join(", ".join(words[i : i + NUMBERS_A_LINE]) for i in starts) + "]")
+            rows.append(
+                "[" + "\n".join(", ".join(words[i : i + NUMBERS_A_LINE]) for i in starts) + "]"
+            )
         return rows[0] if len(rows) == 1 else "[" + "\n".join(rows) + "]"
 
     def colour(self, node: int) -> str:
@@ -109,7 +122,9 @@ class Boxes:
         else:
             strength = (self.shades[node] - self.shade_range[0]) / self.shade_range[1]
         full = [int(255 * part) for part in colorsys.hsv_to_rgb(hue / 360 % 1, 0.75, 0.9)]
-        return "#" + "".join(f"{round(strength * part + (1 - strength) * 255):02x}" for part in full)
+        return "#" + "".join(
+            f"{round(strength * part + (1 - strength) * 255):02x}" for part in full
+        )
 
 
 def _broken(condition: str) -> str:

@@ -55,7 +55,9 @@ def export_graphviz(
     rows = defaultdict(list)
     for box in boxes:
         text = _html_label(boxes, box) if special_characters else _plain_label(boxes, box)
-        statements.append(f"{box.node} [label={text}" + f', fillcolor="{box.colour}"' * bool(filled) + "]")
+        statements.append(
+            f"{box.node} [label={text}" + f', fillcolor="{box.colour}"' * bool(filled) + "]"
+        )
         if box.parent >= 0:
             statements.append(f"{box.parent} -> {box.node}{_edge_attributes(box, rotate)}")
         rows[box.depth if box.feature >= 0 else float("inf")].append(str(box.node))
@@ -89,7 +91,9 @@ def _html_label(boxes: Boxes, box: Box) -> str:
     test = ""
     if box.feature >= 0:
         numbered = boxes.wording.feature_names is None
-        name = f"x<SUB>{box.feature}</SUB>" if numbered else escaped(boxes.wording.name(box.feature))
+        name = (
+            f"x<SUB>{box.feature}</SUB>" if numbered else escaped(boxes.wording.name(box.feature))
+        )
         test = name + re.sub("^ &lt;=", " &le;", escaped(box.test))
     lines = boxes.lines(box._replace(lines=list(map(escaped, box.lines))), test)
     return f"<{'<br/>'.join(lines)}>"

@@ -24,7 +24,10 @@ def centres(parents: list[int], widths: np.ndarray) -> np.ndarray:
             right = np.r_[child_right + offsets[child], right[shared:]]
         middle = offsets[children[box][-1]] / 2 if children[box] else 0
         offsets[children[box]] -= middle
-        outlines[box] = np.r_[-widths[box] / 2, left - middle], np.r_[widths[box] / 2, right - middle]
+        outlines[box] = (
+            np.r_[-widths[box] / 2, left - middle],
+            np.r_[widths[box] / 2, right - middle],
+        )
     for box, parent in enumerate(parents[1:], 1):
         offsets[box] += offsets[parent]
     return offsets - outlines[0][0].min()

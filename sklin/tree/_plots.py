@@ -70,8 +70,16 @@ def plot_tree(
     ax.clear()
     ax.set_axis_off()
     families = _font_families("".join(texts) + "".join(box.edge for box in boxes))
-    style = {"family": families, "parse_math": False, "usetex": False, "ha": "center", "va": "center"}
-    size, drawing = _fit(ax, lambda size: _arrange(ax, boxes, texts, parents, style, size), fontsize, is_new)
+    style = {
+        "family": families,
+        "parse_math": False,
+        "usetex": False,
+        "ha": "center",
+        "va": "center",
+    }
+    size, drawing = _fit(
+        ax, lambda size: _arrange(ax, boxes, texts, parents, style, size), fontsize, is_new
+    )
     style |= {"fontsize": size, "xycoords": "axes fraction", "annotation_clip": False}
     x, y = drawing.x / drawing.size[0], 1 - drawing.y / drawing.size[1]
     half_heights = drawing.heights / drawing.size[1] / 2 * min(1, drawing.size[1] / ax.bbox.height)
@@ -87,15 +95,23 @@ def plot_tree(
             continue
         start = x[parent], y[parent] - half_heights[parent]
         arrow = {"arrowstyle": "<-", "relpos": (0.5, 1), "shrinkA": 0, "shrinkB": 0, **line}
-        artists.append(ax.annotate(texts[i], start, (x[i], y[i]), bbox=frame, arrowprops=arrow, **style))
+        artists.append(
+            ax.annotate(texts[i], start, (x[i], y[i]), bbox=frame, arrowprops=arrow, **style)
+        )
         top = np.array([x[i], y[i] + half_heights[i]])
         if box.edge:
-            backing = {"boxstyle": "square,pad=0.1", "facecolor": ax.get_facecolor(), "linewidth": 0}
+            backing = {
+                "boxstyle": "square,pad=0.1",
+                "facecolor": ax.get_facecolor(),
+                "linewidth": 0,
+            }
             above = {"va": "bottom", "textcoords": "offset fontsize", "bbox": backing, "zorder": 4}
             artists.append(ax.annotate(box.edge, top, (0, 0.7), **style | above))
         elif parent == 0:
             words, side = ("  False", "left") if box.branch else ("True  ", "right")
-            artists.append(ax.annotate(words, (top + start) / 2, **style | {"ha": side, "va": "bottom"}))
+            artists.append(
+                ax.annotate(words, (top + start) / 2, **style | {"ha": side, "va": "bottom"})
+            )
     return artists
 
 
@@ -112,11 +128,18 @@ def plot_pruning_curve(model: Any, *, ax: Any = None) -> Any:
     if not hasattr(model, "cv_loss_"):
         raise TypeError(f"Expected a cross-validated tree, but got {type(model).__name__}.")
     ax = ax or _pyplot().gca()
-    leaves, loss, error, chosen = model.n_leaves_path_, model.cv_loss_, model.cv_se_, model.best_index_
+    leaves, loss, error, chosen = (
+        model.n_leaves_path_,
+        model.cv_loss_,
+        model.cv_se_,
+        model.best_index_,
+    )
     (curve,) = ax.plot(leaves, loss, marker="." * (len(leaves) < 60), label="held-out loss")
     band = {"color": curve.get_color(), "alpha": 0.2, "linewidth": 0}
     ax.fill_between(leaves, loss - error, loss + error, label="± 1 standard error", **band)
-    ax.axhline((loss + error)[loss.argmin()], color="grey", linestyle=":", label="least + 1 standard error")
+    ax.axhline(
+        (loss + error)[loss.argmin()], color="grey", linestyle=":", label="least + 1 standard error"
+    )
     words = f"chosen: {leaves[chosen]} leaves, ccp_alpha = {model.ccp_alpha_:.3g}"
     ax.plot(leaves[chosen], loss[chosen], "o", label=words)
     measure = "error rate" if hasattr(model, "classes_") else f"{model.criterion} loss"
@@ -159,7 +182,12 @@ def _fit(ax: Any, arrange: Any, fontsize: int | None, may_grow: bool) -> tuple[f
 
 
 def _arrange(
-    ax: Any, boxes: list[Box], texts: list[str], parents: list[int], style: dict[str, Any], size: float
+    ax: Any,
+    boxes: list[Box],
+    texts: list[str],
+    parents: list[int],
+    style: dict[str, Any],
+    size: float,
 ) -> _Drawing:
     probe = ax.text(0, 0, "", fontsize=size, **style)
 

@@ -159,7 +159,9 @@ def _outcome(wording: Wording, node: int, number: Callable[[float], str]) -> str
     if not wording.is_classifier:
         return f"value = {_listed([number(v) for v in tree.value[node].flat])} ({support})"
     chances = _listed([f"{share:.3g}" for share in tree.value[node].max(axis=1)])
-    return f"class = {_listed(wording.predicted_classes(node))} ({support}, probability = {chances})"
+    return (
+        f"class = {_listed(wording.predicted_classes(node))} ({support}, probability = {chances})"
+    )
 
 
 def _height(wording: Wording, node: int) -> int:

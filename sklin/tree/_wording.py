@@ -20,7 +20,9 @@ EXPORT_PARAMETERS = {
         if this is given, and number the classes if it is True.""",
     ),
     "max_depth": Parameter(NONE | integer("[0, inf)"), "Nodes below this depth are left out."),
-    "spacing": Parameter(NONE | integer("[1, inf)"), "The width of a level's indentation, less one."),
+    "spacing": Parameter(
+        NONE | integer("[1, inf)"), "The width of a level's indentation, less one."
+    ),
     "decimals": Parameter(NONE | integer("[0, inf)"), "The decimals shown; None keeps 12 digits."),
     "show_weights": Parameter(BOOL, "Whether a classifier's leaves show the weight of each class."),
     "label": Parameter(one_of("all", "root", "none"), "Which nodes say what their figures are."),
@@ -34,7 +36,9 @@ EXPORT_PARAMETERS = {
     "special_characters": Parameter(BOOL, "Whether to use HTML labels, with subscripts and ≤."),
     "precision": Parameter(NONE | integer("[0, inf)"), "The most decimals shown."),
     "fontname": Parameter(instance("str", str), "The font of all text."),
-    "fontsize": Parameter(NONE | integer("[0, inf)"), "In points. None takes the largest that fits."),
+    "fontsize": Parameter(
+        NONE | integer("[0, inf)"), "In points. None takes the largest that fits."
+    ),
 }
 
 
@@ -95,7 +99,9 @@ class Wording:
         if kind == "duration":
             days, seconds = divmod(abs(value), 86400)
             clock = f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09.6f}"
-            return "-" * (value < 0) + f"{days:.0f} days " * (days > 0) + clock.rstrip("0").rstrip(".")
+            return (
+                "-" * (value < 0) + f"{days:.0f} days " * (days > 0) + clock.rstrip("0").rstrip(".")
+            )
         return number(value)
 
     def level_names(self, feature: int, codes: Any) -> list[str]:
@@ -127,7 +133,14 @@ def among(levels: list[str], most: int | None = None) -> str:
 
 def _adopt(foreign: Any) -> Tree:
     inner = foreign.children_left >= 0
-    copied = "feature", "threshold", "impurity", "n_node_samples", "weighted_n_node_samples", "value"
+    copied = (
+        "feature",
+        "threshold",
+        "impurity",
+        "n_node_samples",
+        "weighted_n_node_samples",
+        "value",
+    )
     return Tree(
         foreign.n_features,
         foreign.n_classes,

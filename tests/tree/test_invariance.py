@@ -45,7 +45,9 @@ def test_threads(criterion, parameters, monkeypatch):
 
 
 @criteria
-@pytest.mark.parametrize("parameters", VARIANTS + [{"max_features": 1} | v for v in VARIANTS[:2] + VARIANTS[6:]])
+@pytest.mark.parametrize(
+    "parameters", VARIANTS + [{"max_features": 1} | v for v in VARIANTS[:2] + VARIANTS[6:]]
+)
 def test_sparse_input(criterion, parameters):
     X, y, rng = problem(criterion, 2500)
     w = rng.random(len(y)) * (rng.random(len(y)) < 0.9)

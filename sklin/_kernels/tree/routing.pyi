@@ -11,7 +11,12 @@ class Router:
     def pack(self, column_stride: int) -> np.ndarray: ...
     def route_many(self, packed: np.ndarray, X: np.ndarray, leaves: np.ndarray) -> bool: ...
     def route_sparse(
-        self, packed: np.ndarray | None, starts: np.ndarray, indices: np.ndarray, data: np.ndarray, leaves: np.ndarray
+        self,
+        packed: np.ndarray | None,
+        starts: np.ndarray,
+        indices: np.ndarray,
+        data: np.ndarray,
+        leaves: np.ndarray,
     ) -> None: ...
 
 def list_paths(

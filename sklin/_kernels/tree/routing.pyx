@@ -16,19 +16,21 @@ ctypedef fused index_t:
 cdef enum:
     LEAF = -2
     BLOCK = 128
-    STEPS = 4
+    LANES = 8  # rows whose places fit in registers
+    STEPS = 7  # between looks for the rows that have arrived
 
-# A binary split on a number, in one piece of memory. The threshold of any other split is NaN.
-# A leaf is its own child, and its threshold is infinite.
+# A binary split on a number, in one piece of memory. Any other node is its own child, with a
+# threshold of infinity if it is a leaf, and of NaN if not.
 cdef struct Fork:
     double threshold
     Py_ssize_t offset  # in bytes, within a row
     const Fork* child[2]
 
-cdef struct Traveller:
-    const Fork* fork
-    const char* row
-    Py_ssize_t index
+# The rows of a block that have not reached a leaf.
+cdef struct Travellers:
+    const Fork* forks[BLOCK]
+    const char* rows[BLOCK]
+    Py_ssize_t indices[BLOCK]
 
 DAMAGE = "This tree_ is corrupt: its arrays do not describe a tree over the model's features."
 
@@ -129,31 +131,35 @@ cdef class Router:
     ):
         """Write the leaves of dense rows, and return whether no value is infinite.
 
-        A block of rows goes down one level at a time. They do not wait for each other, and take
-        no branch that depends on the data.
+        A block of rows goes down together. They do not wait for each other, and take no branch
+        that depends on the data.
         """
         cdef const Fork* forks = <const Fork*>&packed[0]
-        cdef Traveller travellers[BLOCK]
-        cdef Traveller traveller
-        cdef Py_ssize_t i, size, left, start = 0, work = 0
-        cdef bint finite = True
+        cdef Travellers t
+        cdef const Fork* fork
+        cdef Py_ssize_t i, size, hurried, left, start = 0, work = 0
+        cdef bint is_finite, met_other_splits = False, has_infinity = False
         with nogil:
             while start < X.shape[0]:
                 left = size = min(BLOCK, X.shape[0] - start)
-                finite &= _is_finite_or_nan(X, start, size)
+                is_finite = not _holds(X, start, size, False)
+                has_infinity |= not is_finite and _holds(X, start, size, True)
                 for i in range(size):
-                    travellers[i] = Traveller(forks, <const char*>&X[start + i, 0], start + i)
+                    t.forks[i], t.rows[i], t.indices[i] = forks, <char*>&X[start + i, 0], start + i
                 start += size
                 while left:
-                    for _ in range(STEPS):
-                        _advance(self, forks, travellers, left, &X[0, 0])
+                    hurried = left - left % LANES if is_finite and not met_other_splits else 0
+                    _hurry(&t, hurried, &X[0, 0])
+                    _advance(self, forks, &t, hurried, left, &X[0, 0])
                     size, left = left, 0
                     for i in range(size):
-                        traveller = travellers[left] = travellers[i]
-                        leaves[traveller.index] = traveller.fork - forks
-                        left += traveller.fork.threshold != INFINITY
+                        fork = t.forks[i]
+                        leaves[t.indices[i]] = fork - forks
+                        t.forks[left], t.rows[left], t.indices[left] = fork, t.rows[i], t.indices[i]
+                        left += fork.threshold != INFINITY
+                        met_other_splits |= fork.threshold != fork.threshold
                     count_work(&work, STEPS * size)
-        return finite
+        return not has_infinity
 
     def route_sparse(
         self, const unsigned char[::1] packed, const int64_t[::1] starts,
@@ -201,20 +207,38 @@ cdef const Fork* _step_slowly(
     return forks + node
 
 
+cdef inline void _hurry(Travellers* t, Py_ssize_t count, const floating* X) noexcept nogil:
+    """Take rows without NaN some steps down, but not past a split on levels. `X` gives the type."""
+    cdef const Fork* forks[LANES]
+    cdef Py_ssize_t group, lane
+    cdef double value
+    for group in range(count // LANES):
+        for lane in range(LANES):
+            forks[lane] = t.forks[group * LANES + lane]
+        for _ in range(STEPS):
+            for lane in range(LANES):
+                value = (<const floating*>(t.rows[group * LANES + lane] + forks[lane].offset))[0]
+                forks[lane] = forks[lane].child[value > forks[lane].threshold]
+        for lane in range(LANES):
+            t.forks[group * LANES + lane] = forks[lane]
+
+
 cdef inline int _advance(
-    Router router, const Fork* forks, Traveller* travellers, Py_ssize_t count, const floating* X
+    Router router, const Fork* forks, Travellers* t, Py_ssize_t first, Py_ssize_t last,
+    const floating* X,
 ) except -1 nogil:
-    """Take each row one level down. Only the type of `X` matters."""
+    """Like `_hurry`, for any rows and any splits."""
     cdef const Fork* fork
     cdef double value
     cdef Py_ssize_t i
-    for i in range(count):
-        fork = travellers[i].fork
-        value = (<const floating*>(travellers[i].row + fork.offset))[0]
-        if _unordered(value, fork.threshold):
-            travellers[i].fork = _step_slowly(router, forks, fork - forks, value)
-        else:
-            travellers[i].fork = fork.child[value > fork.threshold]
+    for _ in range(STEPS):
+        for i in range(first, last):
+            fork = t.forks[i]
+            value = (<const floating*>(t.rows[i] + fork.offset))[0]
+            if _unordered(value, fork.threshold):
+                t.forks[i] = _step_slowly(router, forks, fork - forks, value)
+            else:
+                t.forks[i] = fork.child[value > fork.threshold]
     return 0
 
 
@@ -254,29 +278,32 @@ cdef bint _route_few(Router router, const floating[:, :] X, Py_ssize_t[::1] leav
     cdef Py_ssize_t row, work = 0
     for row in range(X.shape[0]):
         leaves[row] = _leaf(router, &X[row, 0], X.strides[1], &work)
-    return _is_finite_or_nan(X, 0, X.shape[0])
+    return not _holds(X, 0, X.shape[0], True)
 
 
-cdef inline bint _is_finite_or_nan(
-    const floating[:, :] X, Py_ssize_t start, Py_ssize_t size
+cdef inline bint _holds(
+    const floating[:, :] X, Py_ssize_t start, Py_ssize_t size, bint infinity_alone
 ) noexcept nogil:
-    cdef Py_ssize_t i, j, infinite = 0, width = X.shape[1]
+    """Whether some rows hold an infinity or, unless `infinity_alone`, a NaN."""
+    cdef Py_ssize_t i, j, found = 0, width = X.shape[1]
     if X.strides[1] == sizeof(floating) and X.strides[0] == width * sizeof(floating):
-        infinite = _count_infinite(&X[start, 0], size * width)
+        found = _count(&X[start, 0], size * width, infinity_alone)
     elif X.strides[0] == sizeof(floating):
         for j in range(width):
-            infinite += _count_infinite(&X[start, j], size)
+            found += _count(&X[start, j], size, infinity_alone)
     else:
         for i in range(start, start + size):
             for j in range(width):
-                infinite += fabs(X[i, j]) == INFINITY
-    return infinite == 0
+                found += _count(&X[i, j], 1, infinity_alone)
+    return found > 0
 
 
-cdef inline Py_ssize_t _count_infinite(const floating* values, Py_ssize_t size) noexcept nogil:
+cdef inline Py_ssize_t _count(
+    const floating* values, Py_ssize_t size, bint infinity_alone
+) noexcept nogil:
     cdef Py_ssize_t i, count = 0
     for i in range(size):
-        count += fabs(values[i]) == INFINITY
+        count += fabs(values[i]) == INFINITY if infinity_alone else not fabs(values[i]) < INFINITY
     return count
 
 

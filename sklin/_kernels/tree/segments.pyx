@@ -120,8 +120,6 @@ cdef Py_ssize_t _walk_channels(
     )
     cdef const int32_t* channel = p.rows.channel
     cdef const double* amount = p.rows.amount
-    cdef double total, sign = step
-    cdef double* sums
     cdef uint32_t previous
     cdef Entry entry
     tallies += (p.weight_slot + 1) * pitch
@@ -135,13 +133,28 @@ cdef Py_ssize_t _walk_channels(
             k += rank_of(entry) != previous
             previous, place = rank_of(entry), position_of(entry) * outputs + o
             tallies[channel[place] * pitch + k] += amount[place]
-    for c in range(node.scale.channels):
-        sums, total = tallies + c * pitch, running[c]
-        for k in range(end + 1):
-            total += sign * sums[k]
-            sums[k] = total
-        running[c] = total
+    for c in range(0, node.scale.channels, 4):
+        _accumulate(tallies + c * pitch, pitch, end + 1, running + c, node.scale.channels - c, step)
     return end
+
+
+cdef inline void _accumulate(
+    double* rows, Py_ssize_t pitch, Py_ssize_t size, double* running, Py_ssize_t n_rows, double sign
+) noexcept nogil:
+    """Running sums along four rows at once, as each waits on its last; the last row may repeat."""
+    cdef double* row[4]
+    cdef double totals[4]
+    cdef Py_ssize_t k, lane
+    for lane in range(4):
+        row[lane] = rows + min(lane, n_rows - 1) * pitch
+        totals[lane] = running[min(lane, n_rows - 1)]
+    for k in range(size):
+        for lane in range(4):
+            totals[lane] += sign * row[lane][k]
+        for lane in range(4):
+            row[lane][k] = totals[lane]
+    for lane in range(min(4, n_rows)):
+        running[lane] = totals[lane]
 
 
 cdef void tally_entries(

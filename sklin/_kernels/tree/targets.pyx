@@ -193,7 +193,7 @@ cdef void _encode_numbers(Workspace* w, Node* node, const double* share) noexcep
     cdef const double* y = p.rows.y + first
     cdef double* amount = p.rows.amount + first
     cdef double* sums = node.total + p.weight_slot + 1
-    cdef double centre, scaled, factor = node.scale.factor
+    cdef double centre, scaled, total, factor = node.scale.factor
     cdef bint whole = p.whole_weights, poisson = p.criterion == POISSON
     if outputs == 1 and p.criterion != QUANTILE:
         centre = node.scale.centre
@@ -201,19 +201,21 @@ cdef void _encode_numbers(Workspace* w, Node* node, const double* share) noexcep
             amount[i] = _amount((y[i] - centre) * factor, share[i] if share else 1, whole, poisson)
         sums[0] = _exact_sum(amount, size)
         return
+    cdef int32_t* channel = p.rows.channel + first
     for o in range(outputs):
-        centre = w.summary[o] if outputs > 1 else node.scale.centre
-        for i in range(size):
-            k = i * outputs + o
-            scaled = (y[k] - centre) * factor
-            if p.criterion == QUANTILE:
-                k = o * size + p.rows.channel[first + k]
+        centre, total = w.summary[o] if outputs > 1 else node.scale.centre, 0
+        if p.criterion == QUANTILE:
+            for i in range(size):
+                scaled = (y[i * outputs + o] - centre) * factor
+                k = o * size + channel[i * outputs + o]
                 amount[k] = rounded(scaled) if whole else scaled
                 p.rows.ranked_share[first + k] = share[i] if share else 1
-            else:
-                p.rows.channel[first + k] = o
-                amount[k] = _amount(scaled, share[i] if share else 1, whole, poisson)
-                sums[o] += amount[k]
+        else:
+            for i in range(size):
+                k = i * outputs + o
+                scaled = _amount((y[k] - centre) * factor, share[i] if share else 1, whole, poisson)
+                channel[k], amount[k], total = o, scaled, total + scaled
+            sums[o] = total
 
 
 cdef inline double _amount(double scaled, double share, bint whole, bint poisson) noexcept nogil:
