@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sklin._design.bins import Bins
-from sklin._estimator.features import Matrix
+from sklin._design.bins import Bins, InfinityFound
+from sklin._estimator.features import Matrix, check_finite
 from sklin._kernels.tree.table import TrainingTable
 from sklin._threads import map_ranges, parallel_map, threads_for
 
@@ -51,6 +51,11 @@ def training_table(
         X = codes.astype(np.float32)
         X[codes == bins.sizes] = np.nan
         del codes
+    elif on_demand:  # no other step would see every value
+        try:
+            check_finite(X, allow_nan=True)
+        except ValueError as error:
+            raise InfinityFound from error
     most_distinct = 0
     if tally_length and len(rows) >= FEWEST_COUNTED_ROWS:
         most_distinct = min(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.metadata_routing import UNUSED
 
 from sklin._estimator.base import Estimator
 from sklin._estimator.features import Matrix, check_finite, check_fitted
@@ -19,6 +20,7 @@ class TreeEstimator(Estimator):
     tree_: Tree
     n_outputs_: int
     _encodings: Encodings = {}
+    __metadata_request__predict = {"check_input": UNUSED}
 
     def _fit_features(self, X: Any, categorical: Any, declared_levels: bool = False) -> Matrix:
         """X as numbers and codes. Infinities are left to the first pass over it."""
@@ -86,6 +88,7 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
     classes_: Any
     n_classes_: Any
     class_weight: Any
+    __metadata_request__predict_proba = {"check_input": UNUSED}
 
     def _fit_targets(
         self, y: Any, n_samples: int, weight: np.ndarray | None, multi_output: bool = True

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import UNUSED
 
 from sklin._design.bins import InfinityFound
 from sklin._estimator.base import fit_method
@@ -50,6 +51,8 @@ class BinaryTreeEstimator(TreeEstimator):
     ) -> tuple[Matrix, np.ndarray, np.ndarray | None]:
         X = self._fit_features(X, self.categorical_features)
         y, weight = self._fit_targets(y, X.shape[0], sample_weights(sample_weight, X.shape[0]))
+        if weight is not None and weight.max() > np.finfo(float).max / len(weight):
+            raise ValueError("The weights are too large to add up. Scale sample_weight down.")
         if self.criterion == "poisson":
             counted = y if weight is None else y[weight > 0]
             if counted.min() < 0 or not counted.any():
@@ -123,6 +126,7 @@ class BaseDecisionTree(BinaryTreeEstimator):
     """The base class of the decision trees and extremely randomised trees."""
 
     ccp_alpha: float
+    __metadata_request__fit = {"check_input": UNUSED}
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:

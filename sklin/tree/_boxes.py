@@ -131,7 +131,7 @@ def _broken(condition: str) -> str:
     """Break a long list of levels after its commas."""
     if not condition.startswith("in {"):
         return condition
-    lines = []
+    lines: list[str] = []
     for piece in condition.split(", "):
         if lines and len(lines[-1]) + len(piece) < LINE_LENGTH:
             lines[-1] += f", {piece}"

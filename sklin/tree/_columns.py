@@ -6,6 +6,7 @@ that is missing or not among them. A "date" or "duration" column has no levels, 
 """
 
 from collections.abc import Callable
+from datetime import date, timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -106,10 +107,10 @@ def _plain_numbers(estimator: Estimator, X: Any) -> Matrix | None:
             X = X.astype(np.float32)  # exact, in half the memory
     try:
         return fit_features(estimator, X)
-    except ValueError:
+    except (TypeError, ValueError):
         if sp.issparse(X) or (table := np.asarray(X, object)).ndim != 2:
             raise
-        if not any(isinstance(value, str) for value in table.flat):
+        if not any(isinstance(value, str | date | timedelta) for value in table.flat):
             raise
         return None
 

@@ -103,7 +103,7 @@ class _CrossValidatedTree(BinaryTreeEstimator):
         if self.criterion == "absolute_error":
             by_node *= 2, 2, 4
         sequence = PruningSequence(tree.parents, tree.risks())
-        sums = [sequence.sum_over_leaves(column, self.ccp_alphas_).clip(0) for column in by_node.T]
+        sums = sequence.sum_over_leaves(by_node, self.ccp_alphas_).clip(0)
         return np.array(np.broadcast_arrays(*sums, held_out.sum(), np.square(held_out).sum()))
 
     @staticmethod

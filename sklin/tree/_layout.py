@@ -1,4 +1,4 @@
-"""Where the boxes of a tree go, so that none overlaps another and each is centred on its children."""
+"""Where a tree's boxes go, so that none overlaps another and each is centred on its children."""
 
 import numpy as np
 
@@ -13,7 +13,8 @@ def centres(parents: list[int], widths: np.ndarray) -> np.ndarray:
     for box, parent in enumerate(parents[1:], 1):
         children[parent].append(box)
     offsets = np.zeros(len(parents))  # from the parent
-    outlines = {}  # the left and right edge at each depth of a subtree, from its root's middle
+    # The left and right edge at each depth of a subtree, from its root's middle.
+    outlines: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     for box in reversed(range(len(parents))):
         left = right = np.empty(0)
         for child in children[box]:

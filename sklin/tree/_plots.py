@@ -18,7 +18,7 @@ PADDING, BETWEEN_BOXES, BETWEEN_ROWS = 0.3, 0.6, 2.0
 
 
 class _Drawing(NamedTuple):
-    """The middles of the boxes, their heights and the size of the whole, in pixels from top left."""
+    """The boxes' middles and heights and the size of the whole, in pixels from the top left."""
 
     x: np.ndarray
     y: np.ndarray
@@ -116,7 +116,7 @@ def plot_tree(
 
 
 def plot_pruning_curve(model: Any, *, ax: Any = None) -> Any:
-    """Draw a cross-validated tree's held-out loss against its number of leaves, and return the axes.
+    """Draw a cross-validated tree's held-out loss against its size, and return the axes.
 
     Parameters
     ----------
@@ -160,7 +160,7 @@ def _pyplot() -> Any:
 def _fit(ax: Any, arrange: Any, fontsize: int | None, may_grow: bool) -> tuple[float, _Drawing]:
     """Choose the font size, and enlarge the figure if need be.
 
-    Letters are fitted to pixels, so a drawing is not in proportion to its font, and is measured anew.
+    Letters are fitted to pixels and do not scale with their font, so each size is measured.
     """
 
     def grow_to(drawing: _Drawing, most: float) -> None:

@@ -88,7 +88,7 @@ class Wording:
         return [names[k] for names, k in zip(self.classes, self.tree.value[node].argmax(axis=1))]
 
     def threshold(self, feature: int, value: float, number: Any) -> str:
-        """A threshold as a date, a duration or the last level below it; else as `number` writes it."""
+        """A threshold as a date, a duration, the last level below it, or else by `number`."""
         kind, levels = self.encodings.get(feature, ("number", None))
         if kind == "ordered":
             return str(levels[math.floor(value)])

@@ -212,6 +212,7 @@ cdef void _add_subset_losses(
     cdef double* marks = w.values
     cdef double* totals
     cdef double goal
+    w.work += RANKS_A_MARK << count
     _label_ranks(w, node, output)
     memset(marks, 0, 2 * count * sizeof(double))
     for mark in range(last_mark):

@@ -42,6 +42,7 @@ cdef void score_candidates(Workspace* w, const Node* node) noexcept nogil:
     if not _falls_short(batch, p.criterion, w.best.score):
         _score(w, node, batch)
         _keep_best(w, node)
+    w.work += candidates.count * batch.channels
     candidates.count = candidates.n_spans = 0
 
 

@@ -49,7 +49,7 @@ cdef Summary _describe_classes(
     cdef double* totals = w.summary
     cdef double fraction, impurity = 0
     memset(totals, 0, width * sizeof(double))
-    if width == 2 and not weight:
+    if p.n_classes == 2 and p.n_outputs == 1 and not weight:
         totals[1] = _exact_sum(y, record.size)
         totals[0] = record.size - totals[1]
     else:

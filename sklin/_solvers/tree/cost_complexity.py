@@ -47,19 +47,22 @@ class PruningSequence:
         return Path(alphas[last], risks[last], np.r_[n_leaves[0], n_leaves[last][1:]])
 
     def sum_over_leaves(self, by_node: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-        """For each of the rising `alphas`, the sum of `by_node` over the pruned tree's leaves.
+        """For each column of `by_node` and each of the rising `alphas`, the sum over the leaves.
 
         A node is a leaf from its own alpha until its parent's, so the sums change at those two.
         """
-        first = (alphas * (1 + TIE)).searchsorted(self.alphas)
-        first[self.n_children > 0] = first[self.n_children > 0].clip(np.count_nonzero(alphas == 0))
+        inner = self.n_children > 0
+        first = np.zeros(len(inner), np.intp)
+        first[inner] = (alphas * (1 + TIE)).searchsorted(self.alphas[inner])
+        first[inner & (first == 0)] = alphas[0] == 0
         stop = np.r_[len(alphas), first[self.parents[1:]]]
         lives = first < stop
+        first, stop = first[lives], stop[lives]
 
         def total(values: np.ndarray) -> np.ndarray:
-            changes = np.bincount(first[lives], values, len(alphas) + 1)
-            return (changes - np.bincount(stop[lives], values, len(alphas) + 1)).cumsum()[:-1]
+            if (infinite := np.isinf(values)).any():
+                return np.where(total(infinite) > 0, np.inf, total(np.where(infinite, 0, values)))
+            changes = np.bincount(first, values, len(alphas) + 1)
+            return (changes - np.bincount(stop, values, len(alphas) + 1)).cumsum()[:-1]
 
-        infinite = np.isinf(by_node[lives])
-        sums = total(np.where(infinite, 0, by_node[lives]))
-        return np.where(total(infinite) > 0, np.inf, sums) if infinite.any() else sums
+        return np.array([total(column) for column in by_node[lives].T])
