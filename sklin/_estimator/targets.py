@@ -60,6 +60,8 @@ def sample_weights(sample_weight: Any, n_samples: int, relative: bool = False) -
     """
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, np.ndarray) and not sample_weight.ndim:
+        raise TypeError("sample_weight must be a number or a vector, not an array of no dimension.")
     weight = np.asarray(sample_weight)
     weight = _finite_floats(weight if weight.ndim else np.full(n_samples, weight), "sample_weight")
     if weight.shape != (n_samples,):
