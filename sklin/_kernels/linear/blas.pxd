@@ -1,6 +1,9 @@
-# SciPy's BLAS with arguments by value. Matrices are column-major, as in Fortran.
+# SciPy's BLAS and LAPACK with arguments by value. Matrices are column-major, as in Fortran.
 
-from scipy.linalg.cython_blas cimport dgemm, dsyrk
+from scipy.linalg.cython_blas cimport dgemm, dsyrk, dtrsm
+from scipy.linalg.cython_lapack cimport dpotrf
+
+from sklin._kernels.common.interrupt cimport check_interrupt
 
 
 cdef inline void gemm(
@@ -21,6 +24,28 @@ cdef inline void syrk(
     cdef double one = 1
     cdef char* op = "T" if transpose else "N"
     dsyrk("L", op, &n, &k, &one, <double*>a, &lda, &one, c, &ldc)
+
+
+cdef inline int cholesky(double* a, int n) except -1 nogil:
+    """Factorise the lower triangle in place. Returns whether the matrix was positive definite.
+
+    It goes a panel at a time, so that Ctrl-C need not wait for the whole.
+    """
+    cdef int done = 0, width, rest, info = 0
+    cdef double one = 1, minus_one = -1
+    cdef double* below
+    while True:
+        width = min(n - done, 256)
+        rest, below = n - done - width, a + width
+        dpotrf("L", &width, a, &n, &info)
+        if info or not rest:
+            return info == 0
+        dtrsm("R", "L", "T", "N", &rest, &width, &one, a, &n, below, &n)
+        a = below + <Py_ssize_t>width * n
+        dsyrk("L", "N", &rest, &width, &minus_one, below, &n, &one, a, &n)
+        done += width
+        if rest > 2000:
+            check_interrupt()
 
 
 cdef inline void mirror_lower(double* c, Py_ssize_t n) noexcept nogil:

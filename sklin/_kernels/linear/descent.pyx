@@ -8,7 +8,7 @@ Newton step where that has earned its cost, or else Anderson extrapolation (Bert
 import numpy as np
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dposv
@@ -21,13 +21,18 @@ from sklin._kernels.linear.support_newton cimport newton_on_support
 cdef enum:
     CYCLE = 5  # sweeps between extrapolations
     TRIFLING_WORK = 20000  # multiply-adds: about the cost of calling this module from Python
+    MAX_SHARE = 100  # a mix with larger shares would magnify the rounding in the states
 
 cdef struct Settings:
     double tol
     Py_ssize_t max_sweeps, max_work
     bint shuffle, has_newton
     uint64_t random_state
-    double* history  # CYCLE + 1 points
+    # Snapshots, each `span` long. They leave out the state where that costs more than a move.
+    Py_ssize_t span
+    double* history  # CYCLE + 1 of them
+    double* mix
+    double* earlier  # the last solution but one
     double* trial
 
 
@@ -44,7 +49,8 @@ def descend(
 
     Returns the first row left unfinished for want of `max_work`, and the work done.
     """
-    cdef double[::1] memory = np.empty((CYCLE + 2) * point.n_values)
+    cdef Py_ssize_t span = point.n_values + _worth_mixing(point) * point.n_state
+    cdef double[::1] memory = np.empty((CYCLE + 4) * span)
     cdef size_t point_bytes = point.n_values * sizeof(double)
     cdef Py_ssize_t row = first
     cdef bint finished
@@ -53,7 +59,8 @@ def descend(
     settings.max_work = <Py_ssize_t>min(max_work, 1e18)
     settings.shuffle, settings.random_state = seed is not None, seed or 0
     settings.has_newton = point.scalar and isinstance(point.quadratic, GramQuadratic)
-    settings.trial, settings.history = &memory[0], &memory[point.n_values]
+    settings.span, settings.history = span, &memory[3 * span]
+    settings.mix, settings.earlier, settings.trial = &memory[0], &memory[span], &memory[2 * span]
     point.work = 0
     with nogil:
         while row < strengths.shape[0]:
@@ -61,8 +68,14 @@ def descend(
             if row < n_guessed or row == first:
                 memcpy(point.w, &coefs[row if row < n_guessed else row - 1, 0, 0], point_bytes)
                 point.restart()
-            if row >= max(n_guessed, 2):
-                _follow_path(point, &strengths[row - 2, 0], &coefs[row - 2, 0, 0], settings.trial)
+            if row >= n_guessed:
+                _remember(point, &settings, settings.history)
+                if row >= 2:
+                    _follow_path(
+                        point, &settings, &strengths[row - 2, 0], &coefs[row - 2, 0, 0],
+                        row > max(first, n_guessed),
+                    )
+                memcpy(settings.earlier, settings.history, span * sizeof(double))
             finished = _minimise(point, &settings, &reports[row, 0])
             memcpy(&coefs[row, 0, 0], point.w, point_bytes)
             if not finished:
@@ -72,7 +85,7 @@ def descend(
 
 
 cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 nogil:
-    cdef Py_ssize_t sweeps, newton_at = point.work, size = point.n_values
+    cdef Py_ssize_t sweeps, newton_at = point.work
     cdef double distance, progress, first_progress = 0
     cdef bint has_newton = settings.has_newton, exact = False
     while True:
@@ -92,11 +105,11 @@ cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 
             return False
         if settings.shuffle:
             _shuffle(point, &settings.random_state)
-        memcpy(settings.history, point.w, size * sizeof(double))
+        _remember(point, settings, settings.history)
         for sweeps in range(1, CYCLE + 1):
             progress = point.sweep()
             report[0] += 1
-            memcpy(settings.history + sweeps * size, point.w, size * sizeof(double))
+            _remember(point, settings, settings.history + sweeps * settings.span)
             if sweeps == 1:
                 first_progress = progress
             # The gap shrinks about as the steps do, so it may be small enough already.
@@ -109,7 +122,21 @@ cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 
             _newton(point, settings.trial)
             newton_at = point.work
         elif sweeps == CYCLE:
-            _anderson(point, settings.history, settings.trial)
+            _anderson(point, settings)
+
+
+cdef bint _worth_mixing(Iterate point) noexcept nogil:
+    cdef Py_ssize_t j, sweep_cost = 0
+    for j in range(point.quadratic.size):
+        sweep_cost += point.quadratic.step_cost(j) * point.n_tasks
+    return sweep_cost > 100 * point.n_state
+
+
+cdef inline void _remember(Iterate point, Settings* settings, double* snapshot) noexcept nogil:
+    if settings.span > point.n_values:
+        point.take_snapshot(snapshot)
+    else:
+        memcpy(snapshot, point.w, point.n_values * sizeof(double))
 
 
 cdef double _distance(Iterate point, double tol) noexcept nogil:
@@ -141,36 +168,42 @@ cdef int _newton(Iterate point, double* trial) except -1 nogil:
     memcpy(trial, point.w, point.n_values * sizeof(double))
     newton_on_support(<GramQuadratic>point.quadratic, point.l1, point.l2, point.positive, trial)
     # Near the minimum the objective is flat to within its rounding error.
-    return point.try_point(trial, 16 * DBL_EPSILON * point.largest_scale * point.largest_scale)
+    return point.try_point(trial, NULL, 16 * DBL_EPSILON * point.largest_scale**2)
 
 
 cdef int _follow_path(
-    Iterate point, const double* strengths, const double* earlier, double* trial
+    Iterate point, Settings* settings, const double* strengths, const double* earlier,
+    bint has_snapshot,
 ) except -1 nogil:
     """Continue the line through the last two solutions: the lasso's path is piecewise linear."""
     cdef double last = strengths[2] + strengths[3] - strengths[0] - strengths[1]
     cdef double coming = strengths[4] + strengths[5] - strengths[2] - strengths[3]
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, size = settings.span if has_snapshot else point.n_values
+    cdef const double* now = settings.history
     if last == 0:
         return 0
-    for i in range(point.n_values):
-        trial[i] = point.w[i] + coming / last * (point.w[i] - earlier[i])
-    return _leap(point, trial)
+    if has_snapshot:
+        earlier = settings.earlier
+    for i in range(size):
+        settings.mix[i] = now[i] + coming / last * (now[i] - earlier[i])
+    return _leap(point, settings, size > point.n_values and fabs(coming / last) < MAX_SHARE)
 
 
-cdef int _anderson(Iterate point, double* history, double* trial) except -1 nogil:
+cdef int _anderson(Iterate point, Settings* settings) except -1 nogil:
     """Try the affine mix of the last points whose mix of steps is shortest, in A's units."""
     cdef double products[CYCLE][CYCLE]
     cdef double shares[CYCLE]
     cdef double steps[CYCLE]
-    cdef double total = 0
-    cdef Py_ssize_t a, b, i, size = point.n_values
+    cdef double total = 0, largest = 0
+    cdef Py_ssize_t a, b, i, size = settings.span
+    cdef const double* history = settings.history
+    cdef const double* now = history + CYCLE * size
     cdef int order = CYCLE, one = 1, info = 0
     for a in range(CYCLE):
         shares[a] = 1
         for b in range(CYCLE):
             products[a][b] = 0
-    for i in range(size):
+    for i in range(point.n_values):
         if point.w[i] != 0:
             for a in range(CYCLE):
                 steps[a] = history[(a + 1) * size + i] - history[a * size + i]
@@ -185,19 +218,23 @@ cdef int _anderson(Iterate point, double* history, double* trial) except -1 nogi
         return 0
     for a in range(CYCLE):
         total += shares[a]
-    memcpy(trial, point.w, size * sizeof(double))
+    memcpy(settings.mix, now, size * sizeof(double))
     for a in range(CYCLE - 1):
+        shares[a] /= total
+        largest = max(largest, fabs(shares[a]))
         for i in range(size):
-            trial[i] += shares[a] / total * (history[(a + 1) * size + i] - point.w[i])
-    return _leap(point, trial)
+            settings.mix[i] += shares[a] * (history[(a + 1) * size + i] - now[i])
+    return _leap(point, settings, size > point.n_values and largest < MAX_SHARE)
 
 
-cdef int _leap(Iterate point, double* trial) except -1 nogil:
-    """Try an extrapolated point, but not beyond the kinks of the penalty."""
+cdef int _leap(Iterate point, Settings* settings, bint has_state) except -1 nogil:
+    """Try the mix, but not beyond the kinks of the penalty."""
+    cdef double* trial = settings.trial
     cdef Py_ssize_t i
     cdef bint crosses
     for i in range(point.n_values):
+        trial[i] = settings.mix[i]
         crosses = (trial[i] < 0) != (point.w[i] < 0)
         if point.w[i] == 0 or (crosses and (point.positive or (point.scalar and point.l1[i] > 0))):
             trial[i] = 0
-    return point.try_point(trial, 0)
+    return point.try_point(trial, settings.mix if has_state else NULL, 0)

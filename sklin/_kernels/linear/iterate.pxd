@@ -3,7 +3,7 @@ from sklin._kernels.linear.quadratic cimport Quadratic
 
 cdef class Iterate:
     cdef Quadratic quadratic
-    cdef Py_ssize_t n_blocks, n_tasks, n_values, n_active
+    cdef Py_ssize_t n_blocks, n_tasks, n_values, n_state, n_active
     cdef bint positive, scalar
     cdef const Py_ssize_t[::1] starts  # of each block's features; None if each is its own block
     cdef const double[::1] l1_factors, l2_factors
@@ -14,7 +14,7 @@ cdef class Iterate:
     cdef double* norms
     cdef double* w  # by feature, then task
     cdef double* scratch
-    cdef double* saved_state
+    cdef double* saved  # a snapshot
     cdef Py_ssize_t* active  # blocks that the last `measure` found non-zero or wanting to be
     cdef double largest_scale
     cdef Py_ssize_t work, unchecked_work
@@ -28,7 +28,11 @@ cdef class Iterate:
     cdef int restart(self) except -1 nogil
     cdef int move(self, const double* target) except -1 nogil
     cdef double value(self, const double* w) noexcept nogil
-    cdef int try_point(self, const double* trial, double allowance) except -1 nogil
+    cdef void take_snapshot(self, double* snapshot) noexcept nogil
+    cdef void restore(self, const double* snapshot) noexcept nogil
+    cdef int try_point(
+        self, const double* trial, const double* nearby, double allowance
+    ) except -1 nogil
     cdef double sweep(self) except -1 nogil
     cdef double update_block(self, Py_ssize_t block) noexcept nogil
     cdef int measure(self) except -1 nogil

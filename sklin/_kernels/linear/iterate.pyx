@@ -38,9 +38,8 @@ cdef class Iterate:
         self.n_tasks, self.n_values = quadratic.n_tasks, size * quadratic.n_tasks
         self.n_blocks = size if starts is None else len(starts) - 1
         self.scalar = self.n_blocks == self.n_values
-        self.memory = np.zeros(
-            5 * size + 2 * self.n_values + self.n_tasks * quadratic.state.shape[1]
-        )
+        self.n_state = self.n_tasks * quadratic.state.shape[1]
+        self.memory = np.zeros(5 * size + 3 * self.n_values + self.n_state)
         self.l1 = &self.memory[0]
         self.l2 = self.l1 + size
         self.curvature = self.l2 + size
@@ -48,7 +47,7 @@ cdef class Iterate:
         self.active = <Py_ssize_t*>(self.norms + size)
         self.w = self.norms + 2 * size
         self.scratch = self.w + self.n_values
-        self.saved_state = self.scratch + self.n_values
+        self.saved = self.scratch + self.n_values
         for j in range(size):
             self.curvature[j] = quadratic.square_norms[j]
             self.norms[j] = sqrt(quadratic.square_norms[j])
@@ -122,18 +121,32 @@ cdef class Iterate:
             total += norm * (self.l1[block] + self.l2[block] * norm / 2)
         return total
 
-    cdef int try_point(self, const double* trial, double allowance) except -1 nogil:
-        """Go to `trial`, unless that raises the objective by more than `allowance`."""
-        cdef double* state = &self.quadratic.state[0, 0]
-        cdef size_t state_bytes = self.n_tasks * self.quadratic.state.shape[1] * sizeof(double)
+    cdef void take_snapshot(self, double* snapshot) noexcept nogil:
+        """Copy w, then the quadratic's state. That is affine in w, so snapshots can be mixed."""
+        memcpy(snapshot, self.w, self.n_values * sizeof(double))
+        memcpy(snapshot + self.n_values, &self.quadratic.state[0, 0], self.n_state * sizeof(double))
+
+    cdef void restore(self, const double* snapshot) noexcept nogil:
+        memcpy(self.w, snapshot, self.n_values * sizeof(double))
+        memcpy(&self.quadratic.state[0, 0], snapshot + self.n_values, self.n_state * sizeof(double))
+
+    cdef int try_point(
+        self, const double* trial, const double* nearby, double allowance
+    ) except -1 nogil:
+        """Go to `trial`, unless that raises the objective by more than `allowance`.
+
+        `nearby` is NULL, or a snapshot that differs from the trial in fewer places than w does.
+        """
         cdef double before = self.value(self.w)
-        memcpy(self.saved_state, state, state_bytes)
+        self.take_snapshot(self.saved)
+        if nearby:
+            self.restore(nearby)
         self.move(trial)
         if self.value(trial) <= before + allowance:
             memcpy(self.w, trial, self.n_values * sizeof(double))
-            return True
-        memcpy(state, self.saved_state, state_bytes)
-        return False
+        else:
+            self.restore(self.saved)
+        return 0
 
     cdef double sweep(self) except -1 nogil:
         """Minimise over each active block in turn. Returns the sum of curvature × change²."""

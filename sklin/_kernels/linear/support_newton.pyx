@@ -7,9 +7,10 @@ minimum, or stops where a coefficient reaches zero; that one is dropped, and the
 from libc.math cimport copysign, hypot
 from libc.stdlib cimport free, malloc
 from libc.string cimport memmove
-from scipy.linalg.cython_lapack cimport dpotrf, dpotrs
+from scipy.linalg.cython_lapack cimport dpotrs
 
 from sklin._kernels.common.interrupt cimport count_work
+from sklin._kernels.linear.blas cimport cholesky
 from sklin._kernels.linear.quadratic cimport GramQuadratic
 
 # Added to the diagonal, relatively. Dependent columns then send the step along their null space
@@ -47,8 +48,9 @@ cdef int newton_on_support(
             for b in range(a + 1, size):
                 factor[a * stride + b] = quadratic.gram[j, support[b]]
             factor[a * stride + a] = quadratic.gram[j, j] * (1 + DAMPING) + l2[j]
-        dpotrf("L", &size, factor, &stride, &info)
-        while size and not info:
+        if not cholesky(factor, size):
+            return 0
+        while size:
             memmove(direction, slope, size * sizeof(double))
             dpotrs("L", &size, &one, factor, &stride, direction, &size, &info)
             reach, blocking = 1, -1
