@@ -73,6 +73,18 @@ def sample_weights(sample_weight: Any, n_samples: int, relative: bool = False) -
     return weight / weight.max() if relative else weight
 
 
+def offsets(offset: Any, n_samples: int, n_scores: int = 1) -> np.ndarray | None:
+    """None, or the finite numbers to add to the scores: one a row, or with several a matrix."""
+    if offset is None:
+        return None
+    shape = (n_samples,) if n_scores == 1 else (n_samples, n_scores)
+    values = np.asarray(offset)
+    values = _finite_floats(values if values.ndim else np.full(shape, values), "offset")
+    if values.shape not in (shape, (n_samples, n_scores)):
+        raise ValueError(f"offset has shape {values.shape}, but the scores have shape {shape}.")
+    return values.reshape(shape)
+
+
 def class_weights(
     class_weight: Mapping[Any, float] | str,
     classes: np.ndarray,
