@@ -1,13 +1,15 @@
 """Quantile bins. A tree is grown on bin numbers, and its thresholds are then turned into edges."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from sklin._estimator.features import Matrix
 from sklin._kernels.tree import binning
-from sklin._threads import map_ranges, parallel_map
+from sklin._threads import parallel_map
 
 MOST_BINS = 65535  # codes have 16 bits, and NaN needs one
 SAMPLE_SIZE = 2**17
+CELLS_A_TASK = 2**19
 
 
 class Bins:
@@ -18,14 +20,16 @@ class Bins:
         self.sizes = np.diff(offsets) + 1
         self.origins = np.zeros(len(self.sizes), np.intp)  # the bins that count as number zero
 
-    def codes(self, X: np.ndarray) -> np.ndarray:
+    def codes(self, X: Matrix) -> np.ndarray:
         """The bin of each value. NaN gets the number after its feature's last bin."""
         codes = np.empty(X.shape, np.uint16)
+        step = max(256, CELLS_A_TASK // X.shape[1])
 
-        def assign(start: int, stop: int) -> bool:
-            return binning.assign_bins(X[start:stop], self.edges, self.offsets, codes[start:stop])
+        def assign(start: int) -> bool:
+            rows = slice(start, start + step)
+            return binning.assign_bins(X[rows], self.edges, self.offsets, codes[rows])
 
-        if not all(map_ranges(assign, len(X), 8 * X.size)):
+        if not all(parallel_map(assign, range(0, len(X), step), 8 * X.size)):
             raise InfinityFound
         return codes
 
@@ -61,7 +65,7 @@ def quantile_bins(
         )
     rows, weight = _sample(X.shape[0], weight, max(SAMPLE_SIZE, 16 * max_bins))
     total = weight.sum()
-    if isinstance(X, np.ndarray):
+    if not sp.issparse(X):
         width = max(4, 2**16 // len(rows))
 
         def find(first: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,12 @@
 """X as the tree kernels read it: sorted lists, codes to count, or the array as it is."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from sklin._design.bins import Bins, InfinityFound
-from sklin._estimator.features import Matrix, check_finite
+from sklin._design.separate_columns import SeparateColumns
+from sklin._estimator.features import Matrix
+from sklin._kernels.common.scan import all_finite
 from sklin._kernels.tree.table import TrainingTable
 from sklin._threads import map_ranges, parallel_map, threads_for
 
@@ -38,7 +41,7 @@ def training_table(
     """
     tries_few = SORT_TO_PARTITION * max_features < X.shape[1]
     on_demand = tries_few or not needs_order
-    if not isinstance(X, np.ndarray):
+    if sp.issparse(X):
         X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
         return _sparse_table(X if bins is None else bins.shifted(X), n_levels, tries_few)
     if bins is not None:
@@ -51,23 +54,28 @@ def training_table(
         X = codes.astype(np.float32)
         X[codes == bins.sizes] = np.nan
         del codes
-    elif on_demand:  # no other step would see every value
-        try:
-            check_finite(X, allow_nan=True)
-        except ValueError as error:
-            raise InfinityFound from error
+    source = X.columns if isinstance(X, SeparateColumns) else X
+    # No other step sees every value that nodes read on demand.
+    if on_demand and any(map(_has_infinity, source if isinstance(source, list) else [source])):
+        raise InfinityFound
     most_distinct = 0
     if tally_length and len(rows) >= FEWEST_COUNTED_ROWS:
         most_distinct = min(
             len(rows) // (EXACT_HISTOGRAM_SHARE * tally_length), MOST_COUNTED_VALUES
         )
-    table = TrainingTable(X, rows, n_levels, on_demand, most_distinct)
+    table = TrainingTable(source, rows, n_levels, on_demand, most_distinct)
     map_ranges(table.survey, X.shape[1], len(rows) * X.shape[1] * bool(most_distinct or on_demand))
     n_counted, n_entries = table.reserve()
     if n_counted:
         map_ranges(table.encode, len(rows), len(rows) * n_counted)
     table.forget_survey()
     return _sorted(table, X.shape[1], n_entries)
+
+
+def _has_infinity(values: np.ndarray) -> bool:
+    if values.dtype.kind != "f" or (values.flags.forc and all_finite(values.ravel("K"))):
+        return False
+    return bool(np.isinf(values).any())
 
 
 def _sparse_table(X: Matrix, n_levels: np.ndarray, on_demand: bool) -> TrainingTable:

@@ -22,12 +22,14 @@ class TreeEstimator(Estimator):
     _encodings: Encodings = {}
     __metadata_request__predict = {"check_input": UNUSED}
 
-    def _fit_features(self, X: Any, categorical: Any, declared_levels: bool = False) -> Matrix:
-        """X as numbers and codes. Infinities are left to the first pass over it."""
+    def _fit_features(
+        self, X: Any, categorical: Any, declared_levels: bool = False, may_separate: bool = False
+    ) -> Matrix:
+        """X as `fit_columns` converts it. Infinities are left to the first pass over it."""
         shape = getattr(X, "shape", None)
         if shape and shape[0] > MOST_ROWS:
             raise ValueError(f"X has {shape[0]} rows, and a tree takes at most {MOST_ROWS}.")
-        matrix, self._encodings = fit_columns(self, X, categorical, declared_levels)
+        matrix, self._encodings = fit_columns(self, X, categorical, declared_levels, may_separate)
         return matrix
 
     def _predict_features(self, X: Any) -> Matrix:

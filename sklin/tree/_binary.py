@@ -49,7 +49,7 @@ class BinaryTreeEstimator(TreeEstimator):
     def _training_data(
         self, X: Any, y: Any, sample_weight: Any
     ) -> tuple[Matrix, np.ndarray, np.ndarray | None]:
-        X = self._fit_features(X, self.categorical_features)
+        X = self._fit_features(X, self.categorical_features, may_separate=True)
         y, weight = self._fit_targets(y, X.shape[0], sample_weights(sample_weight, X.shape[0]))
         if weight is not None and weight.max() > np.finfo(float).max / len(weight):
             raise ValueError("The weights are too large to add up. Scale sample_weight down.")
@@ -104,7 +104,7 @@ class BinaryTreeEstimator(TreeEstimator):
                 X, y, weight, most_classes, count_levels(self._encodings, X.shape[1]), rules
             )
         except InfinityFound:
-            check_finite(X, self, allow_nan=True)
+            check_finite(X[:], self, allow_nan=True)
             raise
         return Tree(X.shape[1], n_classes, **arrays)
 

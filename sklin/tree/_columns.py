@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from sklin._design.separate_columns import SeparateColumns, compact
 from sklin._estimator.base import Estimator
 from sklin._estimator.features import (
     Matrix,
@@ -27,18 +28,25 @@ from sklin.tree._reading import Reading, read_column
 Encoding: TypeAlias = tuple[str, np.ndarray | None]
 Encodings: TypeAlias = dict[int, Encoding]
 
+LONG_COLUMN = 20_000  # rows, from which the cost of handling a column on its own is small
+
 
 def fit_columns(
-    estimator: Estimator, X: Any, categorical: Any = "auto", declared_levels: bool = False
+    estimator: Estimator,
+    X: Any,
+    categorical: Any = "auto",
+    declared_levels: bool = False,
+    may_separate: bool = False,
 ) -> tuple[Matrix, Encodings]:
     """Convert X for a fit, and record its names and width on the estimator.
 
     `categorical` is as the parameter `categorical_features`. Nominal levels are those that occur,
     sorted, so that how a column is stored changes nothing; or with `declared_levels`, those that
-    its type declares, in that order.
+    its type declares, in that order. With `may_separate`, the result can be `SeparateColumns`.
     """
     names_some = not (categorical is None or isinstance(categorical, str))
-    if not names_some and (matrix := _plain_numbers(estimator, X)) is not None:
+    separate = may_separate and _is_worth_separating(X)
+    if not (names_some or separate) and (matrix := _plain_numbers(estimator, X)) is not None:
         return matrix, {}
     table = _as_table(X)
     record_columns(estimator, X if is_frame(X) else table, table.shape[1])
@@ -59,7 +67,7 @@ def fit_columns(
         encodings[j] = "ordered" if reading.ordered else "nominal", levels
         return _codes(reading, levels)
 
-    return _convert(estimator, table, named, convert), encodings
+    return _convert(estimator, table, named, convert, separate), encodings
 
 
 def predict_columns(estimator: Estimator, X: Any, encodings: Encodings) -> Matrix:
@@ -80,7 +88,7 @@ def predict_columns(estimator: Estimator, X: Any, encodings: Encodings) -> Matri
         return np.full(table.shape[0], np.nan)
 
     levelled = {j for j, (_, levels) in encodings.items() if levels is not None}
-    return _convert(estimator, table, levelled, convert)
+    return _convert(estimator, table, levelled, convert, separate=False)
 
 
 def count_levels(encodings: Encodings, n_features: int) -> np.ndarray:
@@ -90,6 +98,13 @@ def count_levels(encodings: Encodings, n_features: int) -> np.ndarray:
         if kind == "nominal" and levels is not None:
             counts[j] = len(levels)
     return counts
+
+
+def _is_worth_separating(X: Any) -> bool:
+    """Whether a matrix of floats would be a copy of X, and its columns are long."""
+    if is_frame(X):
+        return len(X) >= LONG_COLUMN and not any("Sparse" in str(dtype) for dtype in set(X.dtypes))
+    return type(X) is np.ndarray and X.ndim == 2 and len(X) >= LONG_COLUMN and X.dtype.kind == "i"
 
 
 def _plain_numbers(estimator: Estimator, X: Any) -> Matrix | None:
@@ -149,9 +164,8 @@ def _choose_levels(reading: Reading, as_declared: bool) -> np.ndarray:
     levels = np.fromiter(reading.levels or (), object)
     if reading.declared and as_declared:
         return levels
-    return np.sort(
-        levels[np.bincount(reading.values.astype(np.intp) + 1, minlength=len(levels) + 1)[1:] > 0]
-    )
+    counts = np.bincount(reading.values.astype(np.intp) + 1, minlength=len(levels) + 1)
+    return np.sort(levels[counts[1:] > 0])
 
 
 def _codes(reading: Reading, levels: np.ndarray) -> np.ndarray:
@@ -165,8 +179,9 @@ def _convert(
     table: Any,
     levelled: set[int],
     convert: Callable[[int, Reading], np.ndarray],
+    separate: bool,
 ) -> Matrix:
-    """Apply `convert` to the columns. The matrix is of float32 for as long as that is exact."""
+    """Apply `convert` to the columns; of a sparse matrix, only to the `levelled` ones."""
 
     def converted(j: int, source: Any, index: int) -> np.ndarray:
         try:
@@ -181,13 +196,5 @@ def _convert(
         coded = [sp.csc_array(converted(j, table[:, [j]].toarray(), 0)[:, None]) for j in chosen]
         joined = sp.hstack([table[:, others], *coded], "csc")
         return to_matrix(joined[:, np.r_[others, chosen].argsort()])
-    matrix = np.empty(table.shape, np.float32, order="F")
-    for j in range(table.shape[1]):
-        values = converted(j, table, j)
-        with np.errstate(over="ignore"):
-            matrix[:, j] = values
-        if matrix.itemsize == 4 and ((matrix[:, j] != values) & (values == values)).any():
-            narrow, matrix = matrix, np.empty(table.shape, order="F")
-            matrix[:, :j], matrix[:, j] = narrow[:, :j], values
-            del narrow
-    return matrix
+    columns = SeparateColumns([compact(converted(j, table, j)) for j in range(table.shape[1])])
+    return columns if separate else columns[:]

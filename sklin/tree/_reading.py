@@ -13,7 +13,7 @@ _NUMBERS = (numbers.Real, np.bool_, decimal.Decimal)
 class Reading(NamedTuple):
     """`kind` is "number", "date", "duration", "text", or "empty" if every value is missing.
 
-    Without `levels`, `values` are floats with NaN for the missing ones, and times are seconds
+    Without `levels`, `values` are numbers with NaN for the missing ones, and times are seconds
     (dates since 1970, in UTC). With `levels`, they are indices into those, or -1.
     """
 
@@ -53,7 +53,7 @@ def read_column(X: Any, j: int, as_levels: bool) -> Reading:
 def _read_array(column: np.ndarray, as_levels: bool) -> Reading:
     kind = column.dtype.kind
     if kind == "f" or (kind in "biu" and not as_levels):
-        return Reading("number", column.astype(float, copy=False))
+        return Reading("number", column)
     if kind in "mM":
         return Reading("date" if kind == "M" else "duration", _seconds(column))
     if kind in "biuU":
@@ -79,6 +79,8 @@ def _read_pandas(column: Any, as_levels: bool) -> Reading:
         return _read_array(pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy(), False)
     if dtype.kind == "m":
         return _read_array(pd.to_timedelta(column).to_numpy(), False)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return _read_array(column.to_numpy()[:], as_levels)
     if dtype.kind == "f" or (dtype.kind in "biu" and not as_levels):
         return Reading("number", column.to_numpy(float, na_value=np.nan))
     codes, levels = column.factorize()
@@ -96,10 +98,11 @@ def _read_polars(column: Any, as_levels: bool) -> Reading:
         codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         reading = _from_levels(codes, column.dtype.categories.to_list())
         return reading._replace(declared=dtype == pl.Enum, ordered=dtype == pl.Enum)
-    if dtype.is_float() or ((dtype.is_numeric() or dtype == pl.Boolean) and not as_levels):
-        return Reading("number", column.cast(pl.Float64).to_numpy())
-    if dtype.is_temporal() or (dtype.is_integer() and not column.has_nulls()):
+    whole = not column.has_nulls()
+    if dtype.is_float() or dtype.is_temporal() or (dtype in (pl.Int32, pl.Int64) and whole):
         return _read_array(column.to_numpy(), as_levels)
+    if (dtype.is_numeric() or dtype == pl.Boolean) and not as_levels:
+        return Reading("number", column.cast(pl.Float64).to_numpy())
     return _read_array(np.fromiter(column.to_list(), object, len(column)), as_levels)
 
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 from tree.oracles import CRITERIA, assert_same_tree, make_targets, make_tree, mixed_table
 
@@ -110,6 +111,19 @@ def test_storage(store, parameters):
     assert_same_tree(clean, model.fit(store(X), y))
     assert_array_equal(model.apply(store(X)), clean.apply(X))
     assert_array_equal(model.apply(store(X[:5])), clean.apply(X)[:5])
+
+
+@pytest.mark.parametrize("parameters", [{}, {"max_bins": 8}, {"splitter": "random"}])
+@pytest.mark.parametrize(
+    "store", [pd.DataFrame, pl.DataFrame, lambda c: pd.DataFrame(c).to_numpy(int)]
+)
+def test_long_columns_of_several_types(store, parameters):
+    rng = np.random.default_rng(0)
+    types = ["f8", "f4", "i8", "i4", "u1", "?"]
+    columns = {t: rng.integers(10 ** (6 - j), size=20_000).astype(t) for j, t in enumerate(types)}
+    X, y = np.column_stack(list(columns.values())), rng.random(20_000)
+    model = make_tree("squared_error", max_depth=7, **parameters)
+    assert_same_tree(clone(model).fit(X, y), model.fit(store(columns), y))
 
 
 def test_inputs_are_not_written_to():

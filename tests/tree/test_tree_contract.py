@@ -189,12 +189,14 @@ def test_ctrl_c_stops_a_fit():
 
 
 @pytest.mark.parametrize("decimals", [1, 9])
-def test_memory_stays_within_one_and_a_half_times_x(decimals):
+@pytest.mark.parametrize("store", [np.asarray, lambda X: pd.DataFrame(X).astype({0: int, 1: bool})])
+def test_memory_stays_within_one_and_a_half_times_x(decimals, store):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(40_000, 20)).round(decimals), rng.integers(2, size=40_000)
+    X = store(X)
     with threadpool_limits(2):
         tracemalloc.start()
         DecisionTreeClassifier(max_depth=8).fit(X, y)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert peak < 1.5 * X.nbytes
+    assert peak < 1.5 * 8 * X.size

@@ -41,21 +41,31 @@ cdef struct Segment:
     int32_t length
     int32_t feature
 
+cdef enum Type:
+    FLOAT64
+    FLOAT32
+    INT64
+    INT32
+
+# A feature's values in X.
+cdef struct Vector:
+    const char* data
+    Py_ssize_t stride
+    Type type
+
 cdef struct Column:
     Layout layout
     bint nominal
     int32_t slot  # which column of `Table.codes` is a counted feature's
     double usual
     const double* values  # by rank or code; if NULL, values are read from X
+    Vector vector
 
 cdef struct Table:
     Py_ssize_t n_rows, n_features
     Column* columns
-    const char* data  # the values of X, unless all are in lists or codes
-    const int64_t* column_starts  # NULL, or with `row_indices` the rest of a CSC matrix
+    const int64_t* column_starts  # NULL, or with `row_indices` the structure of a CSC matrix
     const int32_t* row_indices
-    Py_ssize_t row_stride, column_stride
-    bint single  # whether X is float32
     Py_ssize_t n_direct, n_counted
     Py_ssize_t most_levels  # of any nominal feature
     const uint16_t* codes  # a row of `n_counted` for each row of X
@@ -215,10 +225,14 @@ cdef inline double halfway(double low, double high) noexcept nogil:
     return middle if low <= middle < high or high == INFINITY else low
 
 
-cdef inline double cell(const Table* table, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
-    """A value of a dense X. Those of a sparse one form a single column."""
-    cdef const char* address = table.data + row * table.row_stride + feature * table.column_stride
-    return (<const float*>address)[0] if table.single else (<const double*>address)[0]
+cdef inline double cell(Vector vector, Py_ssize_t index) noexcept nogil:
+    """The index is a row of a dense X, or counts the values that a sparse one stores."""
+    cdef const char* address = vector.data + index * vector.stride
+    if vector.type == FLOAT64:
+        return (<const double*>address)[0]
+    if vector.type == FLOAT32:
+        return (<const float*>address)[0]
+    return (<const int64_t*>address)[0] if vector.type == INT64 else (<const int32_t*>address)[0]
 
 
 cdef inline Py_ssize_t count_below(

@@ -1,10 +1,12 @@
 import numpy as np
 
+TYPES: tuple[np.dtype, ...]
+
 class TrainingTable:
     has_infinity: bool
     def __init__(
         self,
-        X: np.ndarray | None,
+        X: np.ndarray | list[np.ndarray] | None,
         rows: np.ndarray,
         n_levels: np.ndarray,
         on_demand: bool,

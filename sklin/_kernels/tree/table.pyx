@@ -4,6 +4,7 @@ A dense X is prepared in four steps, of which threads can share all but the seco
 `reserve`, `encode` and `sort`. A sparse one needs `copy_sparse` and `sort`, or `use_sparse`.
 """
 
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cython cimport floating
 from libc.math cimport INFINITY, NAN, fabs
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
@@ -13,16 +14,19 @@ from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.tree.arena cimport Arena
 from sklin._kernels.tree.sorting cimport sort_values
 from sklin._kernels.tree.structures cimport (
-    ABOVE, COUNTED, DIRECT, LISTED, Column, Entry, Layout, Segment, Table, bits_of, cell,
-    make_entry, position_of, rank_of, share_of,
+    ABOVE, COUNTED, DIRECT, FLOAT64, LISTED, Column, Entry, Layout, Segment, Table, Vector,
+    bits_of, cell, make_entry, position_of, rank_of, share_of,
 )
 
 import numpy as np
+
+TYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))  # as in `Type`
 
 cdef enum:
     # X is read in tiles, so that neither C nor Fortran order wastes cache lines.
     TILE_COLUMNS = 8
     TILE_ROWS = 256
+    STRIP_ROWS = 64
     PROBES = 32
 
 # The distinct values of a column, found through a hash table of their labels.
@@ -34,7 +38,9 @@ cdef struct Census:
 
 
 cdef class TrainingTable:
-    """The given `rows` of X. `n_levels` is positive for nominal features, which hold codes.
+    """Some rising `rows` of X, which is an array or a list of columns of the `TYPES`.
+
+    `n_levels` is positive for nominal features, which hold codes.
 
     A feature that mostly holds one value lists its other rows. The rest are read when a node
     needs them if `on_demand`; else they are counted if they have at most `most_distinct` values.
@@ -50,9 +56,10 @@ cdef class TrainingTable:
         self.table.columns = <Column*>self.arena.take(n_features * sizeof(Column))
         self.segments = <Segment*>self.arena.take(n_features * sizeof(Segment))
         self.most_distinct = 0 if on_demand else most_distinct
+        cdef Vector nowhere = Vector(NULL, 0, FLOAT64)
         cdef Layout layout = DIRECT if on_demand else LISTED
         for j in range(n_features):
-            self.table.columns[j] = Column(layout, n_levels[j] > 0, 0, NAN, NULL)
+            self.table.columns[j] = Column(layout, n_levels[j] > 0, 0, NAN, NULL, nowhere)
             self.segments[j] = Segment(NULL, 0, j)
             self.table.most_levels = max(self.table.most_levels, n_levels[j])
         if X is not None:
@@ -117,10 +124,11 @@ cdef class TrainingTable:
     cdef void guess_usual(self, Py_ssize_t feature) noexcept nogil:
         """Look for a value that three in four of a few rows hold (Boyer and Moore's vote)."""
         cdef double probes[PROBES]
+        cdef Vector vector = self.table.columns[feature].vector
         cdef double leader = 0
         cdef Py_ssize_t i, lead = 0
         for i in range(PROBES):
-            probes[i] = cell(&self.table, self.source[i * self.table.n_rows // PROBES], feature)
+            probes[i] = cell(vector, self.source[i * self.table.n_rows // PROBES])
             leader = leader if lead else probes[i]
             lead += 1 if probes[i] == leader else -1
         if 4 * _count_unusual(probes, PROBES, leader) <= PROBES and fabs(leader) < INFINITY:
@@ -161,7 +169,7 @@ cdef class TrainingTable:
         if counted:
             self.index_counted(counted, [self.recodings[j][1] for j in counted])
             self.table.codes = <uint16_t*>self.arena.take(
-                len(self.X) * len(counted) * sizeof(uint16_t)
+                (self.source[self.table.n_rows - 1] + 1) * len(counted) * sizeof(uint16_t)
             )
             self.recoding = <const uint16_t**>self.arena.take(len(counted) * sizeof(void*))
             for slot, j in enumerate(counted):
@@ -219,11 +227,12 @@ cdef class TrainingTable:
         cdef const int32_t[::1] row_indices = indices
         cdef Py_ssize_t j
         self.X, self.has_infinity = (starts, indices, data), np.isinf(data).any()
-        _point_at(&self.table, data[:, None])
+        cdef Vector vector = _vector(data)
         self.table.column_starts, self.table.row_indices = &column_starts[0], &row_indices[0]
         self.table.n_direct = self.table.n_features
         for j in range(self.table.n_features):
             self.table.columns[j].layout, self.table.columns[j].usual = DIRECT, 0
+            self.table.columns[j].vector = vector
 
     def copy_sparse(
         self, const int64_t[::1] starts, const int32_t[::1] indices, const floating[::1] data
@@ -248,7 +257,8 @@ cdef class TrainingTable:
         cdef Py_ssize_t features[TILE_COLUMNS]
         cdef Py_ssize_t c, j, width, first, last, longest = 0, work = 0, n = self.table.n_rows
         cdef Py_ssize_t count = self.table.n_features
-        first, last = share_of(self.segments, count, part, parts, n // 8 if self.table.data else 0)
+        cdef bint dense = self.table.columns[0].vector.data != NULL
+        first, last = share_of(self.segments, count, part, parts, n // 8 if dense else 0)
         for j in range(first, last):
             longest = max(longest, self.segments[j].length)
         cdef Arena scratch = Arena()
@@ -261,7 +271,7 @@ cdef class TrainingTable:
                     features[width] = first
                     width += self.segments[first].length > 0
                     first += 1
-                if self.table.data and width:
+                if dense and width:
                     _copy_columns(&self.table, self.source, self.segments, features, width, &work)
                 for c in range(width):
                     self.sort_column(features[c], values, spare)
@@ -293,29 +303,43 @@ cdef class TrainingTable:
                 )
 
 
+cdef Vector _vector(array) except *:
+    """The first column of an array."""
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES)
+    cdef Vector vector = Vector(<const char*>buffer.buf, 0, FLOAT64)
+    PyBuffer_Release(&buffer)
+    vector.stride, vector.type = array.strides[0], TYPES.index(array.dtype)
+    return vector
+
+
 cdef int _point_at(Table* table, X) except -1:
-    cdef const double[:, :] doubles
-    cdef const float[:, :] singles
-    table.single = X.itemsize == 4
-    table.row_stride, table.column_stride = X.strides
-    if table.single:
-        singles = X
-        table.data = <const char*>&singles[0, 0]
+    cdef Py_ssize_t j, step
+    cdef Vector vector
+    if isinstance(X, list):
+        for j, column in enumerate(X):
+            table.columns[j].vector = _vector(column)
     else:
-        doubles = X
-        table.data = <const char*>&doubles[0, 0]
+        vector, step = _vector(X), X.strides[1]
+        for j in range(table.n_features):
+            table.columns[j].vector = Vector(vector.data + j * step, vector.stride, vector.type)
     return 0
 
 
 cdef void _read_tile(
-    const Table* shared, const int32_t* rows, Py_ssize_t size,
+    const Table* table, const int32_t* rows, Py_ssize_t size,
     const Py_ssize_t* features, Py_ssize_t width, double* tile,
 ) noexcept nogil:
-    cdef Table table = shared[0]
-    cdef Py_ssize_t i, c
-    for i in range(size):
+    """A few rows at a time, whose cache lines then serve all the columns whatever the stride."""
+    cdef Py_ssize_t i, c, stop, start = 0
+    cdef Vector vector
+    while start < size:
+        stop = min(start + STRIP_ROWS, size)
         for c in range(width):
-            tile[c * TILE_ROWS + i] = cell(&table, rows[i], features[c])
+            vector = table.columns[features[c]].vector
+            for i in range(start, stop):
+                tile[c * TILE_ROWS + i] = cell(vector, rows[i])
+        start = stop
 
 
 cdef int _copy_columns(
