@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklin._kernels.linear.losses import LogLoss, MultinomialLoss, SquaredLoss
+from sklin._kernels.linear.losses import LogLoss, MultinomialLoss, SquaredLoss, TweedieLoss
+from sklin._solvers.damping import Damped
 from sklin._solvers.newton import Control, Point, Result, minimise
 from sklin._solvers.penalty import Penalty
 from sklin._solvers.proximal_newton import ProximalNewton
@@ -74,14 +75,14 @@ def _follow(
         elif solver == "dual":
             result = solve_dual(objective, point, control)
         else:
-            method = _method(solver, objective, method)
-            result = minimise(objective, method, point, control)
+            method = _method(solver, objective, method, len(strengths))
+            result = minimise(objective, Damped(method, risk), point, control)
         separable = may_separate and _separates(risk, result)
         yield Fit(result.coef, result.n_iter, result.converged and not separable, separable)
         start = objective.penalise(result.point, -1) if len(strengths) > 1 else start
 
 
-def _method(solver: str, objective: Penalised, last: Method | None) -> Method:
+def _method(solver: str, objective: Penalised, last: Method | None, n_penalties: int) -> Method:
     """The last one goes on if it can, with all that it has learnt of the risk."""
     if last is not None and isinstance(last, ProximalNewton) == objective.has_l1:
         last.retarget(objective)
@@ -91,22 +92,25 @@ def _method(solver: str, objective: Penalised, last: Method | None) -> Method:
     if solver == "newton-cholesky":
         return ExactNewton(objective)
     if solver == "newton-cg":
-        return TruncatedNewton(objective)
-    return QuasiNewton(objective, adaptive=solver == "auto")
+        return TruncatedNewton(objective, n_penalties)
+    return QuasiNewton(objective, solver == "auto", n_penalties)
 
 
 def _feasible_start(risk: Risk, guess: np.ndarray | None) -> Point:
     start = risk.start(guess)
-    if start.value == math.inf and not isinstance(risk.loss, SquaredLoss):
-        # An identity link needs positive scores, so look for some that are nearly constant.
-        level = np.full(risk.n, risk.loss.best_constant(risk.y, risk.design.weight))
-        flat = Risk(risk.design, SquaredLoss(), level, risk.offset)
-        fit = next(_follow(flat, np.zeros((1, 2)), "auto", Control(1e-2, 20), Penalty(), None))
-        start = risk.evaluate(fit.coef)
-        if start.value == math.inf and abs(risk.least) < math.inf:
+    if isinstance(risk.loss, TweedieLoss) and abs(risk.least) < math.inf:
+        # Scores of zero are outside the identity link's domain, and under the log link may be on
+        # a plateau far from y. Then look for scores that are nearly the best constant.
+        level = risk.loss.best_constant(risk.y, risk.design.weight)
+        if start.value == math.inf or (not risk.intercept and abs(level) > 5):
+            flat = Risk(risk.design, SquaredLoss(), np.full(risk.n, level), risk.offset)
+            (fit,) = solve_path(flat, np.zeros((1, 2)), "auto", Control(1e-2, 10))
+            other = risk.evaluate(fit.coef)
+            start = other if other.value < start.value else start
+        if start.value == math.inf and not risk.loss.log_link:
             raise ValueError(
-                "Found no coefficients for which every row's loss is finite. With the identity "
-                "link each mean must be positive: fit an intercept, or use the log link."
+                "Found no coefficients that make every row's mean positive, as the identity link "
+                "needs. Fit an intercept, or use the log link."
             )
     if not (abs(start.value) < 1e300 and np.abs(start.gradient).max() < 1e300):
         raise ValueError("y is too large, or too near zero: its loss overflows. Rescale it.")

@@ -114,20 +114,23 @@ class ClassBlocks:
 
 
 class Diagonal:
-    """The Hessian's diagonal, once the features are centred so as to be free of the intercept."""
+    """The diagonal of the centred features' Hessian, with the exact term that their means add.
+
+    That term is the Hessian's largest by far if the features are positive, as counts of words are.
+    """
 
     def __init__(self, risk: Risk, point: Point, sample: int | None = None) -> None:
         curvatures = risk.class_curvatures(point)
         passes = parallel_map(
             lambda h: risk.storage.column_sums(h, h), list(curvatures), risk.work * risk.k
         )
-        sums, self.squares, _ = np.stack(passes, -1)
-        risk.refuse_overflow(self.squares)
+        sums, squares, _ = np.stack(passes, -1)
+        risk.refuse_overflow(squares)
         self.totals = np.maximum(curvatures.sum(1), 1e-300)
-        self.means = sums / self.totals if risk.intercept else None
-        if self.means is not None:
-            flat = centre_squares(self.squares.ravel(), sums.ravel(), self.means.ravel())
-            self.squares = flat.reshape(sums.shape)
+        self.means = sums / self.totals
+        centred = centre_squares(squares.ravel(), sums.ravel(), self.means.ravel())
+        # Without an intercept, a constant column is in use and must keep some curvature.
+        self.squares = np.maximum(centred.reshape(sums.shape), 0 if risk.intercept else 1e-6 * squares)
 
     @staticmethod
     def cost(risk: Risk, sample: int | None) -> float:
@@ -139,16 +142,25 @@ class Diagonal:
         if risk.n < risk.p and not objective.has_l2:  # equal scales lead to the least norm
             diagonal = np.where(diagonal > 0, diagonal.mean(), 0)
         self.inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-300)
+        self.scaled_means = self.means * self.inverse
+        self.coupling = 1 / self.totals + _column_dots(self.means, self.scaled_means)
         return True
 
     def solve(self, v: np.ndarray) -> np.ndarray:
         table = v.reshape(-1, len(self.totals))
-        if self.means is None:
-            return _balance(table * self.inverse)
-        out = np.empty_like(table)
-        np.multiply(table[:-1] - self.means * table[-1], self.inverse, out=out[:-1])
-        out[-1] = table[-1] / self.totals - np.einsum("jc,jc->c", self.means, out[:-1])
+        slopes, out = table[: len(self.means)], np.empty_like(table)
+        overlap = _column_dots(self.scaled_means, slopes)
+        if len(table) > len(slopes):
+            lift, out[-1] = table[-1], table[-1] * self.coupling - overlap
+        else:
+            lift = overlap / self.coupling  # Sherman and Morrison's formula
+        np.multiply(slopes, self.inverse, out=out[: len(slopes)])
+        out[: len(slopes)] -= self.scaled_means * lift
         return _balance(out)
+
+
+def _column_dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.vecdot(a.T, b.T)
 
 
 def _balance(table: np.ndarray) -> np.ndarray:

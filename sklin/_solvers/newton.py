@@ -16,6 +16,7 @@ from sklin._threads import checkpoint
 
 ROUNDING = 16 * float(np.finfo(float).eps)  # of a sum, relative to the size of its terms
 ARMIJO = 1e-4  # the share of the predicted gain that a step must deliver
+BEST_CONTRACTION = 0.03  # of the gain, that the last step is trusted to bring
 MAX_BACKTRACKS = 40
 MAX_FAILED_SEARCHES = 3
 MAX_STALLS = 8  # steps without progress, once the gain is lost in rounding
@@ -71,9 +72,11 @@ class Result(NamedTuple):
 class Stopping:
     """The stopping rule. It takes a gain that rounding keeps from falling as convergence too."""
 
-    def __init__(self, objective: Objective, control: Control) -> None:
+    def __init__(self, objective: Objective, control: Control, takes_step: bool = True) -> None:
         self.magnitude, self.control = objective.magnitude, control
         self.least_gain, self.stalls = math.inf, 0
+        self.gains = [math.nan, math.nan, math.nan]  # the last three
+        self.takes_step = takes_step
 
     def noise(self, point: Point) -> float:
         return ROUNDING * (abs(point.value) + self.magnitude)
@@ -81,7 +84,10 @@ class Stopping:
     def goal(self, point: Point) -> Goal:
         tol, noise = max(self.control.tol, ROUNDING), self.noise(point)
         scale = max(point.value, noise)
-        return Goal(tol * tol * scale, max(tol * scale, noise))
+        estimate, (first, second, third) = tol * tol * scale, self.gains
+        if self.takes_step and first > second > third > 0:  # the last step will gain as these did
+            estimate /= max(second / first, third / second, BEST_CONTRACTION)
+        return Goal(estimate, max(tol * scale, noise))
 
     def is_met(self, iteration: int, point: Point, step: Step) -> bool:
         if self.control.report is not None:
@@ -89,9 +95,9 @@ class Stopping:
         stalled = self.least_gain <= step.gain <= self.noise(point)
         self.stalls = self.stalls + 1 if stalled else 0
         self.least_gain = min(self.least_gain, step.gain)
-        return self.stalls >= MAX_STALLS or (
-            step.reliable and step.gain <= self.goal(point).estimate
-        )
+        close = step.reliable and step.gain <= self.goal(point).estimate
+        self.gains = [*self.gains[1:], step.gain]
+        return close or self.stalls >= MAX_STALLS
 
 
 def minimise(objective: Objective, method: Method, point: Point, control: Control) -> Result:

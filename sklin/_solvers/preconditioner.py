@@ -14,7 +14,7 @@ from sklin._solvers.risk import Penalised, Risk
 
 # With m rows a feature, a sampled Hessian's step divides the distance to the minimum by about m.
 ROWS_PER_FEATURE = 50
-CREDIT = 8  # passes that any fit is expected to make
+CREDIT, PATH_CREDIT = 16, 4  # passes expected of a fit, and of each further one on a path
 EARLY_SAMPLES = 4  # after so many, slow progress is put down to sampling and not to the start
 
 Inverse = Whole | ClassBlocks | Diagonal
@@ -29,9 +29,9 @@ class Sampler:
     def size(self, columns: np.ndarray | None = None) -> int | None:
         """None stands for all rows."""
         risk = self.risk
-        rows = self.growth * max(
-            ROWS_PER_FEATURE * (risk.p if columns is None else len(columns)), 2000
-        )
+        width = risk.p if columns is None else len(columns)
+        density = (1 + risk.storage.entries) / (risk.n * risk.p)  # a zero tells nothing
+        rows = self.growth * max(ROWS_PER_FEATURE * width, 2000) / density
         if 2 * rows < risk.n:  # more cost little beside the pass that goes with them
             rows = max(rows, risk.n * risk.work / (3 * risk.hessian_cost(None, columns)))
         return int(rows) if 2 * rows < risk.n else None
@@ -48,7 +48,8 @@ class Sampler:
 class Preconditioner:
     """An approximate inverse of the Hessian, which improves as a fit goes on."""
 
-    def __init__(self, objective: Penalised) -> None:
+    def __init__(self, objective: Penalised, n_penalties: int = 1) -> None:
+        self.credit = CREDIT + PATH_CREDIT * (n_penalties - 1)
         self.objective, self.risk = objective, objective.risk
         self.sampler = Sampler(self.risk)
         self.inverse: Inverse | None = None
@@ -79,7 +80,7 @@ class Preconditioner:
     def renew(self, point: Point, overshot: bool, credit: float = 0) -> bool:
         """Measure the best inverse that the passes so far have paid for, if that is due."""
         risk, sample = self.risk, self.sampler.size()
-        budget = risk.passes + credit + (CREDIT if self.inverse is None else 0)
+        budget = risk.passes + credit + (self.credit if self.inverse is None else 0)
         if not self.objective.has_l2:  # only the whole Hessian shows which columns are dependent
             budget += 100
         kind: type[Inverse]
@@ -88,7 +89,7 @@ class Preconditioner:
             if cost <= budget or isinstance(self.inverse, kind):
                 break
         if isinstance(self.inverse, kind):
-            wait = cost - 0.5 if kind is Whole else max(4 * cost, self.measured_at)
+            wait = cost - 0.5 if kind is Whole else max(8 * cost, self.measured_at)
             if risk.passes - self.measured_at + credit < wait or self.is_at(point, overshot):
                 return False
         self.sampler.advance(overshot)

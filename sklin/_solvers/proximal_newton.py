@@ -19,68 +19,115 @@ from sklin._solvers.preconditioner import Sampler
 from sklin._solvers.risk import CALL_COST, Penalised
 
 LEAST_GROWTH = 64  # features that may join the working set in one step
-MAX_SWEEPS = 200  # for one model
+MARGIN = 0.8  # a coefficient whose pull is this share of its threshold is held in readiness
+SLOW = 0.1  # a step that leaves more than this share of the gain wants a better model
+GRAM_FORCING = 1e-3  # the share of its duality gap that a model in Gram form is left with
+FIRST_SWEEPS, MAX_SWEEPS = 3, 200  # for one model
 MAX_ROUNDS = 10  # over the classes, for one model
-USUAL_SWEEPS = 10  # before there is any evidence
-# The share of its duality gap that a model is left with.
-GRAM_FORCING, COLUMN_FORCING = 1e-3, 0.1
+# In sweeps over the columns: the cost of setting up their model, and the least that a fit takes.
+SETUP_SWEEPS, LEAST_SWEEPS = 3, 16
 
 
 class ProximalNewton:
+    """The model is held as a copy of the working set's columns, or as its Hessian.
+
+    The Hessian costs more to make, but can be solved exactly and used again. It is bought once
+    sweeps over the columns have cost as much.
+    """
+
     def __init__(self, objective: Penalised) -> None:
         self.objective, self.risk = objective, objective.risk
         self.sampler = Sampler(self.risk)
-        self.sweeps = USUAL_SWEEPS  # the most that a model in column form has needed
-        self.held: tuple[np.ndarray, Design] | None = None  # features, and a copy of their columns
+        self.features = np.zeros(0, np.intp)  # the working set
+        self.columns: Design | None = None
+        self.hessian: np.ndarray | None = None
+        self.sweeps, self.swept = FIRST_SWEEPS, LEAST_SWEEPS  # for each model, and in all
+        self.last_gain, self.slow = 0.0, True
 
     def retarget(self, objective: Penalised) -> None:
-        self.objective, self.sampler.drawn = objective, 0
+        self.objective, self.sampler.drawn, self.last_gain, self.slow = objective, 0, 0.0, True
 
     def propose(self, point: Point, goal: Goal, overshot: bool) -> Step:
-        objective, risk = self.objective, self.risk
-        features, complete = self._working_set(point)
-        gradient = point.gradient - objective.l2 * point.coef  # the risk's
-        self.sampler.advance(overshot)
-        sweep_cost = 4 * risk.k * risk.design.storage.column_entries(features) + risk.k * CALL_COST
-        fits = risk.can_hold((risk.k * len(features)) ** 2) or len(features) <= LEAST_GROWTH
-        if not len(features) or (
-            fits
-            and risk.hessian_cost(self.sampler.size(features), features) <= self.sweeps * sweep_cost
-        ):
-            direction, model_change, gap = self._on_gram(point, gradient, features)
-        else:
-            direction, model_change, gap = self._on_columns(point, features)
+        objective = self.objective
+        complete = self._renew_working_set(point)
+        if self.slow or overshot:
+            self.hessian = None
+        if self.hessian is None and self._hessian_pays():
+            self._measure_hessian(point, overshot)
+        direction, model_change, gap = (
+            self._on_columns(point) if self.hessian is None else self._on_gram(point, self.hessian)
+        )
+        if self.risk.k > 1:
+            self._level_classes(point.coef, direction)
         old, new = point.coef, point.coef + direction
         # Term by term, since the gain may be far below the rounding error of either penalty.
         growth = np.where(old * new > 0, np.sign(old) * direction, np.abs(new) - np.abs(old))
         change = ddot(objective.l1, growth) + ddot(objective.l2 * direction, old + new) / 2
-        return Step(direction, abs(change + model_change), complete and gap <= goal.bound)
+        gain, reliable = abs(change + model_change), complete and gap <= goal.bound
+        self.slow = gain > min(SLOW * self.last_gain, 0.01 * point.value)
+        if self.hessian is None and self.last_gain and (self.slow or gain <= goal.estimate):
+            self.sweeps = min(3 * self.sweeps // 2 + 1, MAX_SWEEPS // self.risk.k + 3)
+        self.last_gain = gain
+        return Step(direction, gain, reliable)
 
-    def _working_set(self, point: Point) -> tuple[np.ndarray, bool]:
-        """Sorted features, and whether they include all that want to move."""
-        objective, k = self.objective, self.risk.k
+    def _renew_working_set(self, point: Point) -> bool:
+        """Returns whether it holds all the features that want to move."""
+        objective, risk = self.objective, self.risk
         coef, l1 = point.coef[: objective.n_slopes], objective.l1[: objective.n_slopes]
         pull = np.abs(point.gradient[: objective.n_slopes])
-        wanted = np.flatnonzero((pull > 0.9 * l1) | (coef != 0))
+        wanted = np.flatnonzero((pull > MARGIN * l1) | (coef != 0))
         urge = np.where(coef[wanted] != 0, np.inf, pull[wanted] / l1[wanted])
+        needed = wanted[urge > 1] // risk.k
+        held = np.zeros(risk.p, bool)
+        held[self.features] = True
+        if held[needed].all() and len(self.features) <= 2 * len(wanted):
+            return True
         n_used = int(np.count_nonzero(urge == np.inf))
-        room = n_used + max(n_used, LEAST_GROWTH, min(self.risk.p // 10, self.risk.n // 4))
-        complete = int(np.count_nonzero(urge > 1)) <= room
+        room = n_used + max(n_used, LEAST_GROWTH, min(risk.p // 10, risk.n // 4))
         if len(wanted) > room:
-            wanted = np.sort(wanted[np.argpartition(-urge, room)[:room]])
-        return wanted if k == 1 else np.unique(wanted // k), complete
+            wanted = wanted[np.argpartition(-urge, room)[:room]]
+        self.features, self.columns, self.hessian = np.unique(wanted // risk.k), None, None
+        return len(needed) <= room
 
-    def _on_gram(
-        self, point: Point, gradient: np.ndarray, features: np.ndarray
-    ) -> tuple[np.ndarray, float, float]:
+    def _level_classes(self, coef: np.ndarray, direction: np.ndarray) -> None:
+        """Shift each feature's coefficients together to where their penalty is least.
+
+        The loss is blind to that, so descent would only creep there. The best shift is a median
+        (Li and Osher, 2009).
+        """
+        k, features = self.risk.k, self.features
+        old, move = coef.reshape(-1, k)[features], direction.reshape(-1, k)
+        new = old + move[features]
+        l1, l2 = self.objective.l1[k * features], self.objective.l2[k * features]
+        reach = np.minimum(l1 / np.maximum(l2, 1e-300), 1e300)[:, None] * np.arange(-k, k + 1, 2) / k
+        marks = np.hstack([new, new.mean(1, keepdims=True) + reach])
+        shift = np.partition(marks, k, axis=1)[:, [k]]
+        shifted = np.flatnonzero(shift)
+        move[features[shifted]] = (new - shift - old)[shifted]
+
+    def _hessian_pays(self) -> bool:
+        risk, features = self.risk, self.features
+        if risk.k * len(features) <= LEAST_GROWTH or not len(features):
+            return True
+        fits = (risk.k * len(features)) ** 2 <= max(2 * risk.storage.entries, 2**22)
+        sweep_cost = risk.k * (3 * risk.design.storage.column_entries(features) + CALL_COST / 4)
+        cost = risk.hessian_cost(self.sampler.size(features), features)
+        return fits and cost <= self.swept * sweep_cost
+
+    def _measure_hessian(self, point: Point, overshot: bool) -> None:
+        self.sampler.advance(overshot)
+        sample = self.sampler.size(self.features) if len(self.features) else None
+        self.hessian = self.risk.hessian(point, sample, self.features)
+        if sample is not None and Cholesky(self.hessian[:: self.risk.k, :: self.risk.k], 1).is_singular:
+            self.sampler.give_up()  # it may have missed a rare feature
+            self.hessian = self.risk.hessian(point, None, self.features)
+
+    def _on_gram(self, point: Point, hessian: np.ndarray) -> tuple[np.ndarray, float, float]:
         """The direction, the change in the risk's model, and the duality gap that is left."""
         risk, k = self.risk, self.risk.k
-        slots = (k * features[:, None] + np.arange(k)).ravel()
+        slots = (k * self.features[:, None] + np.arange(k)).ravel()
         size, direction = len(slots), np.zeros(risk.size)
-        if not size and not risk.intercept:
-            return direction, 0, 0
-        sample = self.sampler.size(features)
-        hessian = risk.hessian(point, sample, features)
+        gradient = point.gradient - self.objective.l2 * point.coef  # the risk's
         gram, pull, w = hessian[:size, :size], -gradient[slots], point.coef[slots]
         free, response = np.zeros(0), np.zeros((0, size))
         if risk.intercept:  # their best step is `free − response @ move`
@@ -92,25 +139,23 @@ class ProximalNewton:
             pull -= hessian[:size, size:] @ free
         varies = gram.diagonal() > 1e-11 * hessian.diagonal()[:size]  # or else is rounding
         norms = gram.diagonal() * varies
-        if sample is not None and not varies.all():  # it may have missed a rare feature
-            self.sampler.give_up()
-            return self._on_gram(point, gradient, features)
         gap = 0.0
         if size:
             # As least squares, ½‖b − Aw‖² may have any constant term that keeps it positive.
             fitted = gram @ w
             squares = 100 * abs(point.value) + abs(ddot(w, fitted + 2 * pull))
             quadratic = GramQuadratic(gram, norms, (fitted + pull)[:, None], squares)
-            new, gap, _ = self._descend(quadratic, slots, w, GRAM_FORCING)
+            new, gap = self._descend(quadratic, slots, w, True)
             direction[slots] = new - w
         move = np.append(direction[slots], free - response @ direction[slots])
         direction[risk.p * k :] = move[size:]
-        return direction, ddot(gradient, direction) + ddot(move, hessian @ move) / 2, gap
+        return direction, float(gradient @ direction + move @ hessian @ move / 2), gap
 
-    def _on_columns(self, point: Point, features: np.ndarray) -> tuple[np.ndarray, float, float]:
+    def _on_columns(self, point: Point) -> tuple[np.ndarray, float, float]:
         """As `_on_gram`. Classes take turns, each seeing the others' moves in its rows' slopes."""
         risk, k = self.risk, self.risk.k
-        features, columns = self._hold(features)
+        features = self.features
+        self.columns = columns = self.columns or risk.design.take_columns(features)
         slopes = point.rows[0].T.copy()
         # A misfit row with no curvature would be infinitely far out in the least-squares form.
         curvatures = np.maximum(risk.class_curvatures(point), 1e-3 * np.abs(slopes))
@@ -119,7 +164,7 @@ class ProximalNewton:
         if k > 1:
             weighted = np.ascontiguousarray(point.rows[1].T)
             probabilities = weighted / risk.row_weights
-        for _ in range(MAX_ROUNDS if k > 1 else 1):
+        for _ in range(MAX_ROUNDS):
             gap = progress = 0.0
             for c, design in enumerate(designs):
                 moved, left = self._move_class(design, slopes[c], coef, k * features + c)
@@ -130,10 +175,11 @@ class ProximalNewton:
                     own = slopes[c] + curvatures[c] * moved
                     slopes -= weighted * (probabilities[c] * moved)
                     slopes[c] = own
+            self.swept += self.sweeps + SETUP_SWEEPS
             most_progress = max(most_progress, progress)
-            if progress <= 0.01 * most_progress:
-                break
-        return coef - point.coef, total, gap
+            if k == 1 or progress <= 0.01 * most_progress:
+                return coef - point.coef, total, gap
+        return coef - point.coef, total, math.inf  # the classes' own gaps do not bound the whole
 
     def _move_class(
         self, design: Design, slopes: np.ndarray, coef: np.ndarray, slots: np.ndarray
@@ -147,30 +193,25 @@ class ProximalNewton:
             design.storage.kernel, design.drift, design.square_norms, curvature,
             design.total_weight, targets[None],
         )  # fmt: skip
-        coef[slots], gap, sweeps = self._descend(quadratic, slots, w, COLUMN_FORCING)
-        self.sweeps = max(self.sweeps, sweeps)
+        coef[slots], gap = self._descend(quadratic, slots, w, False)
         move = coef[slots] - w
         if design.centred:
             coef[self.objective.n_slopes + slots[0] % self.risk.k] += free - design.drift @ move
         return design.matvec(move) + free, gap
 
-    def _hold(self, features: np.ndarray) -> tuple[np.ndarray, Design]:
-        """A copy of these columns. The last serves again if it has them and not too many more."""
-        if self.held is not None:
-            held = self.held[0]
-            if len(held) <= 1.5 * len(features) and np.isin(features, held).all():
-                return self.held
-        self.held = features, self.risk.design.take_columns(features)
-        return self.held
-
     def _descend(
-        self, quadratic: Quadratic, slots: np.ndarray, w: np.ndarray, forcing: float
-    ) -> tuple[np.ndarray, float, int]:
-        """Reduce the model's duality gap from w. Returns the point, its gap and the sweeps made."""
+        self, quadratic: Quadratic, slots: np.ndarray, w: np.ndarray, to_the_end: bool
+    ) -> tuple[np.ndarray, float]:
+        """Descend from w, `to_the_end` or for a few sweeps. Returns the point and its gap."""
         point = Penalty(self.objective.l1[slots], self.objective.l2[slots]).iterate(quadratic)
         coefs, report, strengths = w.reshape(1, -1, 1).copy(), np.zeros((1, 3)), np.ones((1, 2))
-        descend(point, strengths, coefs, report, 0, 1, 1, 0, math.inf, None)  # only measures
-        if report[0, 2] > 0:
-            tol = forcing * report[0, 2]
-            descend(point, strengths, coefs, report, 0, 1, tol, MAX_SWEEPS, math.inf, None)
-        return coefs.ravel(), report[0, 1], int(report[0, 0])
+
+        def run(tol: float, sweeps: int, seed: int | None = None) -> None:
+            descend(point, strengths, coefs, report, 0, 1, tol, sweeps, math.inf, seed)
+
+        if to_the_end:
+            run(1, 0)  # which only measures the gap
+            run(GRAM_FORCING * report[0, 2], MAX_SWEEPS)
+        else:  # in a fixed order, the first sweeps are slow on columns that share a mean
+            run(0, self.sweeps, self.swept)
+        return coefs.ravel(), report[0, 1]

@@ -86,6 +86,8 @@ class Risk:
     ) -> np.ndarray:
         """The Hessian in these features and the intercepts: exact, or from so many rows."""
         curvature, k = point.rows[1], self.k
+        if columns is not None and not len(columns) + self.intercept:
+            return np.zeros((0, 0))
         if k == 1:
             return self.gram(curvature[:, 0], sample, columns)
         # diag(p) − ppᵀ = Σ p_a p_b (e_a − e_b)(e_a − e_b)ᵀ over pairs of classes.

@@ -42,8 +42,8 @@ class ExactNewton:
 class TruncatedNewton:
     """Preconditioned conjugate gradients on Hessian products, more exact near the minimum."""
 
-    def __init__(self, objective: Penalised) -> None:
-        self.objective, self.preconditioner = objective, Preconditioner(objective)
+    def __init__(self, objective: Penalised, n_penalties: int = 1) -> None:
+        self.objective, self.preconditioner = objective, Preconditioner(objective, n_penalties)
 
     def retarget(self, objective: Penalised) -> None:
         self.objective = objective
@@ -95,8 +95,8 @@ class QuasiNewton(TruncatedNewton):
     where steps prove many.
     """
 
-    def __init__(self, objective: Penalised, adaptive: bool) -> None:
-        super().__init__(objective)
+    def __init__(self, objective: Penalised, adaptive: bool, n_penalties: int = 1) -> None:
+        super().__init__(objective, n_penalties)
         self.adaptive = adaptive
         self.pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
         self.last: Point | None = None
@@ -114,7 +114,7 @@ class QuasiNewton(TruncatedNewton):
     def propose(self, point: Point, goal: Goal, overshot: bool) -> Step:
         preconditioner, last = self.preconditioner, self.last
         self.last, self.steps = point, self.steps + 1
-        if last is point:  # no step was found in that direction
+        if last is not None and last.coef is point.coef:  # no step was found in that direction
             self.pairs.clear()
         if self.adaptive and self.steps > QUASI_NEWTON_STEPS:
             return super().propose(point, goal, overshot)

@@ -189,6 +189,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.scoring is not None and get_config()["enable_metadata_routing"]:
             params = process_routing(self, "score", **score_params, **weights).scorer.score
+            if weights and not params:
+                raise TypeError("The scorer has not requested sample_weight: see set_score_request.")
         elif score_params:
             raise ValueError(
                 f"Passing {sorted(score_params)} to score needs a `scoring` that takes them, and "
