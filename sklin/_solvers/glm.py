@@ -17,6 +17,10 @@ from sklin._solvers.smooth_steps import ExactNewton, QuasiNewton, TruncatedNewto
 
 Method = ExactNewton | TruncatedNewton | ProximalNewton
 
+# `tol` is relative to the loss of at most so many rows. The coefficient of a feature that is seen
+# in a few dozen would otherwise be lost in the total of millions.
+RESOLVED_ROWS = 10_000
+
 
 class Fit(NamedTuple):
     coef: np.ndarray  # flat: see `Risk.unpack`
@@ -51,6 +55,7 @@ def _follow(
     penalty: Penalty,
     guess: np.ndarray | None,
 ) -> Iterator[Fit]:
+    control = control._replace(tol=control.tol * math.sqrt(min(RESOLVED_ROWS / risk.n, 1)))
     start, method = _feasible_start(risk, guess), None
     classifies, first_value = isinstance(risk.loss, LogLoss | MultinomialLoss), start.value
     for l1, l2 in strengths.tolist():
@@ -101,7 +106,7 @@ def _feasible_start(risk: Risk, guess: np.ndarray | None) -> Point:
     if isinstance(risk.loss, TweedieLoss) and abs(risk.least) < math.inf:
         # Scores of zero are outside the identity link's domain, and under the log link may be on
         # a plateau far from y. Then look for scores that are nearly the best constant.
-        level = risk.loss.best_constant(risk.y, risk.design.weight)
+        level = float(risk.loss.best_constant(risk.y, risk.design.weight))
         if start.value == math.inf or (not risk.intercept and abs(level) > 5):
             flat = Risk(risk.design, SquaredLoss(), np.full(risk.n, level), risk.offset)
             (fit,) = solve_path(flat, np.zeros((1, 2)), "auto", Control(1e-2, 10))
@@ -112,8 +117,9 @@ def _feasible_start(risk: Risk, guess: np.ndarray | None) -> Point:
                 "Found no coefficients that make every row's mean positive, as the identity link "
                 "needs. Fit an intercept, or use the log link."
             )
-    if not (abs(start.value) < 1e300 and np.abs(start.gradient).max() < 1e300):
-        raise ValueError("y is too large, or too near zero: its loss overflows. Rescale it.")
+    vanishes = isinstance(risk.loss, SquaredLoss) and risk.magnitude < 1e-290 and risk.y.any()
+    if vanishes or not (abs(start.value) < 1e300 and np.abs(start.gradient).max() < 1e300):
+        raise ValueError("y is too large or too near zero for its loss to be summed. Rescale it.")
     return start
 
 

@@ -130,7 +130,9 @@ class Diagonal:
         self.means = sums / self.totals
         centred = centre_squares(squares.ravel(), sums.ravel(), self.means.ravel())
         # Without an intercept, a constant column is in use and must keep some curvature.
-        self.squares = np.maximum(centred.reshape(sums.shape), 0 if risk.intercept else 1e-6 * squares)
+        self.squares = np.maximum(
+            centred.reshape(sums.shape), 0 if risk.intercept else 1e-6 * squares
+        )
 
     @staticmethod
     def cost(risk: Risk, sample: int | None) -> float:

@@ -90,7 +90,7 @@ class Preconditioner:
                 break
         if isinstance(self.inverse, kind):
             wait = cost - 0.5 if kind is Whole else max(8 * cost, self.measured_at)
-            if risk.passes - self.measured_at + credit < wait or self.is_at(point, overshot):
+            if risk.passes - self.measured_at + credit < wait or self._is_at(point, overshot):
                 return False
         self.sampler.advance(overshot)
         self.point, self.measured_at, self.cost = point, risk.passes, cost
@@ -102,7 +102,7 @@ class Preconditioner:
             self.inverse.penalise(self.objective)
         return True
 
-    def is_at(self, point: Point, overshot: bool = False) -> bool:
+    def _is_at(self, point: Point, overshot: bool) -> bool:
         """Whether it was measured at this point, and has not been found wanting there."""
         return self.point is not None and self.point.rows is point.rows and not overshot
 
@@ -112,8 +112,5 @@ class Preconditioner:
             return self.objective.gap_bound(gradient)
         bound = float(gradient @ self.solve(gradient)) / 2
         bound += self.inverse.cholesky.unreachable_gain(gradient)
-        if self.is_at(point):
-            return bound
-        # The Hessian has shrunk since by no more than some row's curvature has.
-        shrinkage = np.fmax.reduce(self.point.rows[1] / point.rows[1], None, initial=1)
-        return min(bound * shrinkage ** min(self.risk.k, 2), self.objective.gap_bound(gradient))
+        bound *= self.risk.shrinkage(self.point, point)
+        return min(self.objective.gap_bound(gradient), bound)

@@ -64,8 +64,10 @@ class ProximalNewton:
         growth = np.where(old * new > 0, np.sign(old) * direction, np.abs(new) - np.abs(old))
         change = ddot(objective.l1, growth) + ddot(objective.l2 * direction, old + new) / 2
         gain, reliable = abs(change + model_change), complete and gap <= goal.bound
-        self.slow = gain > min(SLOW * self.last_gain, 0.01 * point.value)
-        if self.hessian is None and self.last_gain and (self.slow or gain <= goal.estimate):
+        if reliable and gain <= goal.estimate and self.hessian is not None:
+            reliable = gain * self.risk.shrinkage(self.measured_at, point) <= goal.bound
+        self.slow = gain > min(SLOW * self.last_gain, 0.01 * point.value) or gain <= goal.estimate
+        if self.hessian is None and self.last_gain and self.slow:
             self.sweeps = min(3 * self.sweeps // 2 + 1, MAX_SWEEPS // self.risk.k + 3)
         self.last_gain = gain
         return Step(direction, gain, reliable)
@@ -99,7 +101,9 @@ class ProximalNewton:
         old, move = coef.reshape(-1, k)[features], direction.reshape(-1, k)
         new = old + move[features]
         l1, l2 = self.objective.l1[k * features], self.objective.l2[k * features]
-        reach = np.minimum(l1 / np.maximum(l2, 1e-300), 1e300)[:, None] * np.arange(-k, k + 1, 2) / k
+        reach = (
+            np.minimum(l1 / np.maximum(l2, 1e-300), 1e300)[:, None] * np.arange(-k, k + 1, 2) / k
+        )
         marks = np.hstack([new, new.mean(1, keepdims=True) + reach])
         shift = np.partition(marks, k, axis=1)[:, [k]]
         shifted = np.flatnonzero(shift)
@@ -116,9 +120,13 @@ class ProximalNewton:
 
     def _measure_hessian(self, point: Point, overshot: bool) -> None:
         self.sampler.advance(overshot)
+        self.measured_at = point
         sample = self.sampler.size(self.features) if len(self.features) else None
         self.hessian = self.risk.hessian(point, sample, self.features)
-        if sample is not None and Cholesky(self.hessian[:: self.risk.k, :: self.risk.k], 1).is_singular:
+        if (
+            sample is not None
+            and Cholesky(self.hessian[:: self.risk.k, :: self.risk.k], 1).is_singular
+        ):
             self.sampler.give_up()  # it may have missed a rare feature
             self.hessian = self.risk.hessian(point, None, self.features)
 

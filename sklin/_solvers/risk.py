@@ -119,6 +119,12 @@ class Risk:
             return entries <= max(self.storage.entries / 4, 2**16)
         return entries <= max(4 * self.storage.entries, 2**20)
 
+    def shrinkage(self, then: Point, now: Point) -> float:
+        """A factor by which the Hessian may have shrunk: no more than some row's curvature has."""
+        if then.rows is now.rows:
+            return 1
+        return float(np.fmax.reduce(then.rows[1] / now.rows[1], None, initial=1) ** min(self.k, 2))
+
     def class_curvatures(self, point: Point) -> np.ndarray:
         """Each row's second derivative in each score, as k × n."""
         by_class = np.ascontiguousarray(point.rows[1].T)
@@ -158,7 +164,10 @@ class Risk:
         slopes = table[: self.p].astype(dtype)
         if not self.intercept:
             return slopes, np.zeros(self.k, dtype)
-        return slopes, (table[-1] if shift is None else table[-1] - shift @ slopes).astype(dtype)
+        intercepts = table[-1] if shift is None else table[-1] - shift @ slopes
+        if self.k > 1:  # only their differences matter
+            intercepts = intercepts - intercepts.mean()
+        return slopes, intercepts.astype(dtype)
 
     def _grams_cost(self, sample: int | None, columns: np.ndarray | None) -> float:
         whole, pairs = self.storage.gram_cost(columns), max(self.k * (self.k - 1) // 2, 1)

@@ -57,7 +57,11 @@ def _run_epochs(
     epoch: Callable[[], np.ndarray],
     scales: np.ndarray,
 ) -> Result:
-    stopping, coef, direction = Stopping(objective, control, False), point.coef, np.zeros(len(scales))
+    stopping, coef, direction = (
+        Stopping(objective, control, False),
+        point.coef,
+        np.zeros(len(scales)),
+    )
     judge = ProximalNewton(objective) if objective.has_l1 else QuasiNewton(objective, True)
     trigger = max(10 * control.tol, 1e-10)  # the relative change at which to ask it
     due = 16  # or else at this epoch, in case the coefficients are too near zero to tell

@@ -190,7 +190,9 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         if self.scoring is not None and get_config()["enable_metadata_routing"]:
             params = process_routing(self, "score", **score_params, **weights).scorer.score
             if weights and not params:
-                raise TypeError("The scorer has not requested sample_weight: see set_score_request.")
+                raise TypeError(
+                    "The scorer has not requested sample_weight: see set_score_request."
+                )
         elif score_params:
             raise ValueError(
                 f"Passing {sorted(score_params)} to score needs a `scoring` that takes them, and "

@@ -15,7 +15,8 @@ NEWTON = COMMON | {
     "tol": Parameter(
         real("[0, inf)"),
         """The fit stops once a Newton step would lower the objective by less than `tol ** 2` of
-        its value. So `tol` is about the relative error of the fitted scores, in any units.""",
+        its value, or of 10,000 rows' share of it if there are more. So `tol` is about the relative
+        error of the fitted scores, in any units.""",
     ),
     "max_iter": Parameter(
         integer("[0, inf)"), "The most steps, or epochs for a solver that takes a row at a time."

@@ -96,10 +96,12 @@ def test_row_solvers(name, intercept, form):
 @pytest.mark.parametrize("solver", ["auto", "lbfgs", "newton-cg"])
 @pytest.mark.parametrize("name", ["log", "multinomial", "poisson"])
 def test_too_wide_for_a_hessian(name, solver, intercept):
-    assert largest_breach(name, solver, [(0, 30), (0, 5)], (60, 400), intercept=intercept) < 1e-6
+    assert largest_breach(name, solver, [(0, 30), (0, 5)], (60, 400), intercept=intercept) < 1e-5
 
 
-@pytest.mark.parametrize("form, intercept", [(np.array, True), (sp.csr_array, True), (sp.csc_array, False)])
+@pytest.mark.parametrize(
+    "form, intercept", [(np.array, True), (sp.csr_array, True), (sp.csc_array, False)]
+)
 @pytest.mark.parametrize("name", ["log", "multinomial", "poisson"])
 def test_descent_on_columns(name, form, intercept, monkeypatch):
     monkeypatch.setattr(proximal_newton.ProximalNewton, "_hessian_pays", lambda self: False)

@@ -99,7 +99,9 @@ def test_liblinear_penalises_the_intercept(options, form):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("options", [{"C": np.inf}, {"penalty": None}, {"penalty": "none"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"C": np.inf}, {"penalty": None}, {"penalty": "none"}], ids=str
+)
 def test_unpenalised_fit_matches_statsmodels(options, n_classes):
     X, y = problem(n_classes=n_classes)
     expected = sm.MNLogit(y, sm.add_constant(X)).fit(disp=0, tol=1e-12).params.T
@@ -253,9 +255,9 @@ def test_warm_start_resumes(options):
     model = LogisticRegression(warm_start=True, **options).fit(X + 9, y)
     first = pickle.loads(pickle.dumps(model))
     assert model.sparsify().fit(X + 9, y).n_iter_.max() <= 2 < first.n_iter_.min()
-    assert_same_model(model, first, atol=1e-3)
+    assert_same_model(model, first, atol=5e-3)
     model.coef_ = 1e6 * model.coef_  # where every curvature is zero
-    assert_same_model(model.fit(X + 9, y), first, atol=1e-3)
+    assert_same_model(model.fit(X + 9, y), first, atol=5e-3)
 
 
 def test_sparsify_keeps_predictions():

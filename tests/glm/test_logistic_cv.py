@@ -46,7 +46,13 @@ def test_is_a_grid_search(n_classes, options, scoring, form):
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"l1_ratios": (0,)}, {"use_legacy_attributes": False}, {"refit": False}, {"fit_intercept": False}],
+    [
+        {},
+        {"l1_ratios": (0,)},
+        {"use_legacy_attributes": False},
+        {"refit": False},
+        {"fit_intercept": False},
+    ],
     ids=str,
 )
 def test_attributes_are_scikit_learns(options, n_classes):

@@ -27,7 +27,9 @@ def test_exp_is_accurate_over_its_range():
 def test_log_loss_keeps_its_digits(z):
     point = at_scores(LogLoss(), np.full(9, float(z)), np.ones(9))
     assert_allclose(point.value / 9, np.logaddexp(0, -z), rtol=2e-15)
-    assert_allclose(point.rows[:, 0, 0], [-expit(-z), expit(z) * expit(-z)], rtol=2e-15, atol=1e-307)
+    assert_allclose(
+        point.rows[:, 0, 0], [-expit(-z), expit(z) * expit(-z)], rtol=2e-15, atol=1e-307
+    )
 
 
 def test_multinomial_loss_keeps_its_digits():

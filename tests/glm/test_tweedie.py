@@ -23,7 +23,9 @@ def problem(n=300, p=5):
 
 
 @pytest.mark.parametrize(
-    "model", [PoissonRegressor(), GammaRegressor(), TweedieRegressor(), TweedieRegressor(power=1.5)], ids=repr
+    "model",
+    [PoissonRegressor(), GammaRegressor(), TweedieRegressor(), TweedieRegressor(power=1.5)],
+    ids=repr,
 )
 def test_conforms(model):
     assert_conforms(model)
@@ -85,7 +87,9 @@ def test_a_column_of_ones_serves_as_the_intercept(power, link, unit):
     model = TweedieRegressor(power=power, link=link, alpha=0)
     expected = clone(model).fit(X, y).predict(X)
     X = sm.add_constant(X)
-    assert_allclose(model.set_params(fit_intercept=False).fit(X, y * unit).predict(X) / unit, expected, 1e-3)
+    assert_allclose(
+        model.set_params(fit_intercept=False).fit(X, y * unit).predict(X) / unit, expected, 1e-3
+    )
 
 
 def test_identity_link_with_no_positive_means_is_refused():

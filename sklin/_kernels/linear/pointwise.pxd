@@ -45,7 +45,7 @@ cdef inline Expansion gamma_loss(double z, double y) noexcept nogil:
 
 cdef inline Expansion tweedie_loss(double z, double y, double power) noexcept nogil:
     """Any other power, with the mean exp(z). It is convex for powers between 1 and 2."""
-    cdef double a = exp((2 - power) * z), b = y * exp((1 - power) * z)
+    cdef double a = exp((2 - power) * z), b = a * (y * exp(-z))
     cdef double share = power - 1 if fabs(power - 1.5) < 0.5 else 0
     return Expansion(a * (1 / (2 - power)) - b * (1 / (1 - power)), a - b, a + share * (b - a))
 
