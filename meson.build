@@ -25,6 +25,8 @@ kernels = {
     'iterate',
     'support_newton',
     'descent',
+    'cholesky',
+    'compensated',
     'losses',
     'rows',
     'sag',

@@ -112,6 +112,17 @@ class DenseStorage(Storage):
     def values(self) -> np.ndarray:
         return np.asarray(self.X, float) if self.shift is None else self.X - self.shift
 
+    def dense_values(self) -> np.ndarray:
+        return self.values()
+
+    def transposed(self) -> "DenseStorage":
+        return DenseStorage((self.X if self.shift is None else self.values()).T)
+
+    def keep_shift(self, columns: np.ndarray) -> "DenseStorage":
+        if self.shift is None:
+            return self
+        return DenseStorage(self.X, self.shift * columns if columns.any() else None)
+
     def _product(
         self,
         left: np.ndarray,

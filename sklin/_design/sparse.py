@@ -114,6 +114,13 @@ class SparseStorage(Storage):
     def values(self) -> Any:
         return self._scipy.astype(float, copy=False)
 
+    def dense_values(self) -> np.ndarray:
+        return self.values().toarray()
+
+    def transposed(self) -> "SparseStorage":
+        arrays = self.data, self.indices, self.starts
+        return SparseStorage(arrays, self.shape[::-1], not self.is_csr)
+
     def _gram_rows(
         self,
         columns: np.ndarray,

@@ -88,6 +88,18 @@ class Storage(ABC):
     def values(self) -> Any:
         """X − shift as a float64 array or SciPy matrix, which may be the caller's own."""
 
+    @abstractmethod
+    def dense_values(self) -> np.ndarray:
+        """`values` as an array, for a small block."""
+
+    @abstractmethod
+    def transposed(self) -> "Storage":
+        """The transpose of X − shift."""
+
+    def keep_shift(self, columns: np.ndarray) -> "Storage":
+        """This X, where only the columns marked True need keep their shift."""
+        return self
+
     def _kernel_times(self, v: np.ndarray) -> np.ndarray:
         out = np.empty((self.kernel.n_rows, v.shape[1]))
         map_ranges(

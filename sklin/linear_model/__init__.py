@@ -2,6 +2,7 @@
 
 from sklin.linear_model._elastic_net import ElasticNet, Lasso
 from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
+from sklin.linear_model._least_squares import LinearRegression
 from sklin.linear_model._logistic import LogisticRegression
 from sklin.linear_model._logistic_cv import LogisticRegressionCV
 from sklin.linear_model._paths import enet_path, lasso_path
@@ -10,6 +11,7 @@ __all__ = [
     "ElasticNet",
     "GammaRegressor",
     "Lasso",
+    "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
     "PoissonRegressor",
