@@ -9,7 +9,9 @@ from sklin._kernels.tree.histograms cimport offer_histogram
 from sklin._kernels.tree.quantiles cimport offer_order
 from sklin._kernels.tree.random_cuts cimport draw_cut, offer_cut
 from sklin._kernels.tree.scoring cimport score_candidates
-from sklin._kernels.tree.segments cimport all_entries, offer_segment, segment_of
+from sklin._kernels.tree.segments cimport (
+    all_entries, offer_plain_segments, offer_segment, segment_of,
+)
 from sklin._kernels.tree.structures cimport (
     COUNTED, DIRECT, MISSING, QUANTILE, Entry, Node, Problem, Segment, Split, Table, Workspace,
     count_below, is_constant, make_entry, position_of, rank_of, share_of,
@@ -27,11 +29,15 @@ cdef int search(Workspace* w, const Node* node, Py_ssize_t part, Py_ssize_t part
         _search_drawn(w, node, first, last, False)
     else:
         first, last = share_of(node.segments, node.n_segments, part, parts, 8)
-        for i in range(first, last):
+        while first < last:
             if w.problem.random_cuts:
-                _try_feature(w, node, node.segments[i].feature)
+                _try_feature(w, node, node.segments[first].feature)
             else:
-                _try_segment(w, node, &node.segments[i])
+                if node.segments[first].length == node.size:
+                    first = offer_plain_segments(w, node, first, last)
+                if first < last:
+                    _try_segment(w, node, &node.segments[first])
+            first += 1
         if node.histogram:
             first, last = even_share(table.n_counted, part, parts)
             for i in range(first, last):

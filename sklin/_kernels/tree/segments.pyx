@@ -9,12 +9,48 @@ from sklin._kernels.tree.reading cimport read_cell, read_feature
 from sklin._kernels.tree.scoring cimport close_span, make_room, offer_tally
 from sklin._kernels.tree.sorting cimport sort_values
 from sklin._kernels.tree.structures cimport (
-    ABOVE, DIRECT, MISSING, Column, Entry, Node, Problem, Segment, Workspace, count_below,
-    is_constant, make_entry, position_of, rank_of,
+    ABOVE, DIRECT, MISSING, Candidates, Column, Entry, Node, Problem, Segment, Workspace,
+    count_below, is_constant, make_entry, position_of, rank_of,
 )
 
 cdef enum:
     USUAL = ABOVE - 1  # the rank that `all_entries` gives the usual value
+
+
+cdef Py_ssize_t offer_plain_segments(
+    Workspace* w, const Node* node, Py_ssize_t first, Py_ssize_t last
+) noexcept nogil:
+    """`offer_segment` for a run of short numeric lists without gaps or NaN. Return where it ends.
+
+    Most nodes have a handful of rows, where a list's overhead costs more than its scan.
+    """
+    cdef const Problem* p = w.problem
+    cdef Candidates* candidates = &w.candidates
+    cdef Py_ssize_t end, size = node.size, pitch = candidates.pitch
+    cdef const double* share = p.rows.share
+    cdef const double* amount = p.rows.amount
+    cdef const Entry* entries
+    cdef double* tallies
+    cdef double running[3]
+    cdef uint32_t rank
+    if node.scale.channels != 1 or 2 * size > candidates.capacity:
+        return first
+    while first < last:
+        entries = node.segments[first].entries
+        if node.segments[first].length < size or rank_of(entries[size - 1]) == MISSING:
+            break
+        if p.table.columns[node.segments[first].feature].nominal:
+            break
+        make_room(w, node, size)
+        running[0] = running[1] = running[2] = 0
+        tallies, rank = candidates.tallies + candidates.count, rank_of(entries[0])
+        if share:
+            end = _walk_sums(entries, size, 1, rank, share, amount, running, tallies, pitch)
+        else:
+            end = _walk_sums(entries, size, 1, rank, NULL, amount, running, tallies, pitch)
+        close_span(candidates, candidates.count + end, node.segments[first].feature, 0)
+        first += 1
+    return first
 
 
 cdef void offer_segment(Workspace* w, const Node* node, const Segment* segment) noexcept nogil:

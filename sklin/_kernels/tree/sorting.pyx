@@ -87,8 +87,18 @@ cdef void _sort(
         while i < size and rank_of(ordered[i]) == prefix:
             entries[i] = make_entry(first_rank + start, position_of(ordered[i]))
             i += 1
-        if i - start > 1:
+        if i - start > 1 and not _are_equal(values, entries + start, i - start):
             _sort(values, entries + start, i - start, spare + start, first_rank + start)
+
+
+cdef inline bint _are_equal(
+    const double* values, const Entry* entries, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(1, size):
+        if values[position_of(entries[i])] != values[position_of(entries[0])]:
+            return False
+    return True
 
 
 cdef const Entry* _radix_passes(
