@@ -18,9 +18,17 @@ class TreeEstimator(Estimator):
     """A subclass's `fit` calls `_fit_features`, and sets `tree_`."""
 
     tree_: Tree
+    _known_targets: Any
     n_outputs_: int
     _encodings: Encodings = {}
+    _divides_rows = False  # whether a row that lacks the tested value takes every branch
     __metadata_request__predict = {"check_input": UNUSED}
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the `locals()` of an `__init__` as the parameters."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _fit_features(
         self, X: Any, categorical: Any, declared_levels: bool = False, may_separate: bool = False
@@ -102,13 +110,37 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
         n_classes = np.array([len(each) for each in classes], np.intp)
         self.classes_ = list(classes) if self.n_outputs_ > 1 else classes[0]
         self.n_classes_ = n_classes if self.n_outputs_ > 1 else n_classes[0]
+        combined = self._with_class_weights(classes, codes, weight)
+        return np.column_stack(codes) if self.n_outputs_ > 1 else codes[0][:, None], combined
+
+    def _known_targets(
+        self, y: Any, n_samples: int, weight: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `_fit_targets`, after the fit. A row of a class that was not in it gets no weight."""
+        labels = _with_outputs(label_targets(y, n_samples, True), self.n_outputs_)
+        classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
+        codes = np.empty(labels.shape, np.intp)
+        for output, known in enumerate(classes):
+            numbers = {label: code for code, label in enumerate(known.tolist())}
+            given, index = encode_labels(labels[:, output])
+            codes[:, output] = np.array([numbers.get(label, -1) for label in given.tolist()])[index]
+        if codes.min() < 0:
+            weight = (codes.min(axis=1) >= 0) * (1.0 if weight is None else weight)
+            if not weight.any():
+                raise ValueError("y holds none of the classes that the tree was fitted on.")
+        codes = codes.clip(0)
+        return codes, self._with_class_weights(classes, codes.T, weight)
+
+    def _with_class_weights(
+        self, classes: Any, codes: Any, weight: np.ndarray | None
+    ) -> np.ndarray | None:
         combined = weight
         for output, given in enumerate(self._class_weight_by_output()):
             by_row = class_weights(given, classes[output], codes[output], weight)[codes[output]]
             combined = by_row if combined is None else combined * by_row
             if not combined.any():
                 raise ValueError("class_weight and sample_weight leave no row with any weight.")
-        return np.column_stack(codes) if self.n_outputs_ > 1 else codes[0][:, None], combined
+        return combined
 
     def _class_weight_by_output(self) -> list[Any]:
         given = self.class_weight
@@ -128,15 +160,19 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
         leaves = self.apply(X)
         return self.tree_.value.take(leaves, axis=0)
 
+    def _majority(self, fractions: np.ndarray) -> np.ndarray:
+        """The number of the class that fractions in the last axis predict."""
+        return fractions.argmax(axis=-1)
+
     def _predicted_codes(self, X: Any) -> np.ndarray:
         """Class numbers of shape (n_samples, n_outputs)."""
         leaves = self.apply(X)
         if len(leaves) > len(self.tree_.value):
-            return self.tree_.value.argmax(axis=2).take(leaves, axis=0)
-        return self.tree_.value.take(leaves, axis=0).argmax(axis=2)
+            return self._majority(self.tree_.value).take(leaves, axis=0)
+        return self._majority(self.tree_.value.take(leaves, axis=0))
 
     def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
-        """The heaviest class in each row's leaf; of equals, the first in `classes_`."""
+        """The heaviest class in each row's leaf; of equals, the first."""
         codes = self._predicted_codes(X)
         if self.n_outputs_ == 1:
             return self.classes_.take(codes[:, 0])
@@ -167,8 +203,21 @@ class TreeRegressor(MultiOutputMixin, RegressorMixin, TreeEstimator):
         self.n_outputs_ = targets.shape[1]
         return targets, weight
 
+    def _known_targets(
+        self, y: Any, n_samples: int, weight: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `_fit_targets`, after the fit."""
+        return _with_outputs(real_targets(y, n_samples, True), self.n_outputs_), weight
+
     def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
         """The value of each row's leaf."""
         leaves = self._leaves(self._predict_features(X))
         value = self.tree_.value
         return value.take(leaves) if self.n_outputs_ == 1 else value.take(leaves, axis=0)[:, :, 0]
+
+
+def _with_outputs(y: np.ndarray, n_outputs: int) -> np.ndarray:
+    y = y.reshape(len(y), -1)
+    if y.shape[1] != n_outputs:
+        raise ValueError(f"y has {y.shape[1]} outputs, but the tree was fitted on {n_outputs}.")
+    return y

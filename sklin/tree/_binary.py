@@ -17,7 +17,9 @@ from sklin._solvers.tree.cost_complexity import PruningSequence
 from sklin._solvers.tree.growth import MOST_ROWS, Rules, grow
 from sklin.tree._base import TreeClassifier, TreeEstimator, TreeRegressor
 from sklin.tree._columns import count_levels
+from sklin.tree._held_out import Rows
 from sklin.tree._parameters import CLASSIFIER_PARAMETERS, REGRESSOR_PARAMETERS
+from sklin.tree._pruning import grow_and_prune
 from sklin.tree._structure import Tree
 
 
@@ -39,12 +41,6 @@ class BinaryTreeEstimator(TreeEstimator):
     max_bins: int | None
     max_features_: int
     _fit_targets: Any
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep the `locals()` of an `__init__` as the parameters."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
 
     def _training_data(
         self, X: Any, y: Any, sample_weight: Any
@@ -142,13 +138,18 @@ class BaseDecisionTree(BinaryTreeEstimator):
         check_input : bool, default=True
             Has no effect: the checks cost next to nothing, so they always run.
         """
-        X, y, weight = self._training_data(X, y, sample_weight)
-        tree = self._grow(X, y, weight, self._rules(len(y), draw_seed(self.random_state)))
-        if self.ccp_alpha > 0:
-            tree = tree.pruned(
+        rows = Rows(*self._training_data(X, y, sample_weight))
+        seed = draw_seed(self.random_state)
+
+        def grow(weight: np.ndarray | None, n_rows: int) -> Tree:
+            tree = self._grow(rows.X, rows.y, weight, self._rules(n_rows, seed))
+            if self.ccp_alpha == 0:
+                return tree
+            return tree.pruned(
                 PruningSequence(tree.parents, tree.risks()).collapsed(self.ccp_alpha)
             )
-        self.tree_ = tree
+
+        self.tree_ = grow_and_prune(self, grow, rows)
         return self
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
@@ -160,7 +161,8 @@ class BaseDecisionTree(BinaryTreeEstimator):
             `ccp_alphas` rises strictly from zero, with the least alpha that gives each tree;
             `impurities` and `n_leaves` describe those trees. The last is the root alone.
         """
-        tree = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).tree_
+        unpruned = clone(self).set_params(ccp_alpha=0.0, pruning=None, pruning_params=None)
+        tree = unpruned.fit(X, y, sample_weight).tree_
         path = PruningSequence(tree.parents, tree.risks()).path()
         return Bunch(ccp_alphas=path.alphas, impurities=path.risks, n_leaves=path.n_leaves)
 

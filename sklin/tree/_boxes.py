@@ -89,7 +89,7 @@ class Boxes:
             and names is not None
             and names is not False
         ):
-            numbered = f"y[{tree.value[node].argmax()}]"
+            numbered = f"y[{self.wording.majority(tree.value[node, 0])}]"
             figures["class"] = (
                 numbered if names is True else self.wording.predicted_classes(node)[0]
             )

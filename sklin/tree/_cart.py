@@ -48,6 +48,8 @@ class DecisionTreeClassifier(BinaryClassifier, BaseDecisionTree):
         monotonic_cst: Any = None,
         categorical_features: Any = "auto",
         max_bins: int | None = None,
+        pruning: str | None = None,
+        pruning_params: dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
 
@@ -93,6 +95,8 @@ class DecisionTreeRegressor(BinaryRegressor, BaseDecisionTree):
         categorical_features: Any = "auto",
         max_bins: int | None = None,
         quantile: float = 0.5,
+        pruning: str | None = None,
+        pruning_params: dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
 
@@ -127,6 +131,8 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         monotonic_cst: Any = None,
         categorical_features: Any = "auto",
         max_bins: int | None = None,
+        pruning: str | None = None,
+        pruning_params: dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())
 
@@ -161,5 +167,7 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
         categorical_features: Any = "auto",
         max_bins: int | None = None,
         quantile: float = 0.5,
+        pruning: str | None = None,
+        pruning_params: dict[str, Any] | None = None,
     ) -> None:
         self._store(locals())

@@ -3,28 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.model_selection import check_cv
 
 from sklin._estimator.base import fit_method
-from sklin._estimator.features import Matrix
 from sklin._estimator.parameters import draw_seed
-from sklin._kernels.tree.pruning import losses_as_leaf
 from sklin._solvers.tree.cost_complexity import PruningSequence
-from sklin._threads import parallel_map
 from sklin.tree._binary import BinaryClassifier, BinaryRegressor, BinaryTreeEstimator
+from sklin.tree._held_out import Rows, candidates, loss_curve, sums_by_fold
 from sklin.tree._structure import Tree
-
-# Larger tables grow one fold at a time, on all threads, to take the memory of one tree.
-MOST_CELLS_SIDE_BY_SIDE = 1_000_000
-
-_LOSSES = {
-    "squared_error": "square",
-    "friedman_mse": "square",
-    "absolute_error": "pinball",
-    "quantile": "pinball",
-    "poisson": "deviance",
-}
 
 
 class _CrossValidatedTree(BinaryTreeEstimator):
@@ -44,88 +29,22 @@ class _CrossValidatedTree(BinaryTreeEstimator):
         groups : array-like of shape (n_samples,), default=None
             For a `cv` that splits by group.
         """
-        X, y, weight = self._training_data(X, y, sample_weight)
-        folds = self._folds(y, groups)
+        rows = Rows(*self._training_data(X, y, sample_weight))
         seed = draw_seed(self.random_state)
-        tree = self._grow(X, y, weight, self._rules(len(y), seed))
+
+        def grow(weight: np.ndarray | None, n_rows: int) -> Tree:
+            return self._grow(rows.X, rows.y, weight, self._rules(n_rows, seed))
+
+        tree = grow(rows.weight, len(rows.y))
         sequence = PruningSequence(tree.parents, tree.risks())
         path = sequence.path()
-        # Each tree stands for the geometric middle of its range of alphas.
-        self.ccp_alphas_ = np.r_[np.sqrt(path.alphas[:-1]) * np.sqrt(path.alphas[1:]), np.inf]
+        self.ccp_alphas_ = candidates(path.alphas)
         self.n_leaves_path_ = np.r_[path.n_leaves[:-1], 1]
-
-        row_weight = np.ones(len(y)) if weight is None else weight
-        sums = parallel_map(
-            lambda fold: self._held_out_sums(X, y, row_weight, seed, *fold),
-            folds,
-            50 * X.size * len(folds) if X.size <= MOST_CELLS_SIDE_BY_SIDE else 0,
-        )
-        self._choose(np.array(sums))
+        sums = sums_by_fold(self, grow, Tree.risks, self.ccp_alphas_, rows, self.cv, groups)
+        self.loss_path_, self.cv_loss_, self.cv_se_, self.best_index_ = loss_curve(sums, self.rule)
+        self.ccp_alpha_ = float(self.ccp_alphas_[self.best_index_])
         self.tree_ = tree.pruned(sequence.collapsed(self.ccp_alpha_))
         return self
-
-    def _folds(self, y: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
-        targets = y[:, 0] if self.n_outputs_ == 1 else y
-        splitter = check_cv(self.cv, targets, classifier=is_classifier(self))
-        rows = np.arange(len(y))
-        folds = [(rows[a], rows[b]) for a, b in splitter.split(rows[:, None], targets, groups)]
-        if not folds:
-            raise ValueError("cv gave no folds. If it is a generator, it may have been used up.")
-        return folds
-
-    def _held_out_sums(
-        self,
-        X: Matrix,
-        y: np.ndarray,
-        weight: np.ndarray,
-        seed: int,
-        train: np.ndarray,
-        test: np.ndarray,
-    ) -> np.ndarray:
-        """For each candidate Σ w l, Σ w² l, Σ w² l², Σ w and Σ w² over a fold's held-out rows."""
-        training_weight = weight * np.bincount(train, minlength=len(y))
-        if not training_weight.any():
-            raise ValueError("A fold of cv has no training row with any weight.")
-        rules = self._rules(len(train), seed)
-        tree = self._grow(X, y, training_weight, rules)
-        held_out = weight[test] / weight.max()
-        by_node = losses_as_leaf(
-            tree.parents,
-            self._leaves_in(tree, X[test]),
-            np.ascontiguousarray(
-                tree.value.argmax(2) if is_classifier(self) else tree.value[:, :, 0], float
-            ),
-            np.ascontiguousarray(y[test], float),
-            held_out,
-            _LOSSES.get(self.criterion, "mistake"),
-            rules.quantile,
-        )
-        if self.criterion == "absolute_error":
-            by_node *= 2, 2, 4
-        sequence = PruningSequence(tree.parents, tree.risks())
-        sums = sequence.sum_over_leaves(by_node, self.ccp_alphas_).clip(0)
-        return np.array(np.broadcast_arrays(*sums, held_out.sum(), np.square(held_out).sum()))
-
-    @staticmethod
-    def _leaves_in(tree: Tree, X: Matrix) -> np.ndarray:
-        return tree.apply(X) if X.shape[0] else np.empty(0, np.intp)
-
-    def _choose(self, sums: np.ndarray) -> None:
-        """Set the curve and the chosen alpha from the folds' `_held_out_sums`."""
-        loss, weighted_loss, squares, weight, squared_weight = sums.sum(axis=0)
-        if not weight.any():
-            raise ValueError("cv holds out no row with any weight.")
-        with np.errstate(invalid="ignore"):  # a fold of no weight, or an infinite deviance
-            self.loss_path_ = (sums[:, 0] / sums[:, 3]).T
-            self.cv_loss_ = mean = loss / weight
-            scatter = squares - 2 * mean * weighted_loss + mean**2 * squared_weight
-        self.cv_se_ = np.sqrt(scatter.clip(0)) / weight
-        best = mean.argmin()
-        limit = mean[best] + 1e-12 * mean[np.isfinite(mean)].max(initial=0)
-        if self.rule == "1se" and np.isfinite(limit):
-            limit += self.cv_se_[best]
-        self.best_index_ = int(np.flatnonzero(mean <= limit)[-1])
-        self.ccp_alpha_ = float(self.ccp_alphas_[self.best_index_])
 
 
 class DecisionTreeClassifierCV(BinaryClassifier, _CrossValidatedTree):

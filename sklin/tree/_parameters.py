@@ -3,6 +3,7 @@
 from sklin._design.bins import MOST_BINS
 from sklin._estimator.parameters import (
     ARRAY,
+    BOOL,
     NONE,
     SEED,
     Parameter,
@@ -89,18 +90,122 @@ TREE_PARAMETERS = {
     ),
 }
 
-CLASSIFIER_PARAMETERS = TREE_PARAMETERS | {
-    "criterion": Parameter(
-        one_of("gini", "entropy", "log_loss"),
-        "The impurity that splits lower. The last two both name entropy, in bits.",
+# The options that each method takes.
+PRUNING_METHODS = {
+    "pep": (),
+    "mep": ("m", "priors"),
+    "ebp": ("confidence", "subtree_raising"),
+    "rep": ("validation_fraction",),
+    "ccp": ("alpha", "risk", "cv", "rule"),
+    "entropy": ("alpha", "cv", "rule"),
+    "merge": (),
+}
+
+PRUNING_OPTIONS = {
+    "alpha": Parameter(
+        real("[0, inf]"),
+        """The price of a leaf: for "ccp" in the units of `ccp_alpha`, and for "entropy" in bits
+        times training weight. By default, it is chosen on held-out rows.""",
+    ),
+    "risk": Parameter(
+        one_of("impurity", "error"),
+        """What "ccp" charges for a leaf: its impurity (the default, as in scikit-learn), or its
+        training errors (as in CART and rpart). In regression they are the same.""",
+    ),
+    "cv": TREE_PARAMETERS["cv"],
+    "rule": TREE_PARAMETERS["rule"],
+    "confidence": Parameter(
+        real("(0, 0.5]"),
+        """Error-based pruning expects of a leaf the error rate under which so few training errors
+        would have this probability. Smaller values prune more.""",
+    ),
+    "subtree_raising": Parameter(
+        BOOL, "Whether error-based pruning may put a node's heaviest subtree in its place."
+    ),
+    "m": Parameter(
+        real("[0, inf)"),
+        'How many rows "mep" adds to each leaf. By default, the number of classes.',
+    ),
+    "priors": Parameter(
+        ARRAY,
+        """The shares of `classes_` in those rows. By default they are equal, or if `m` is given,
+        those of the training rows.""",
+    ),
+    "validation_fraction": Parameter(
+        real("(0, 1)"), 'The share of the rows that "rep" holds out of growth; a third by default.'
     ),
 }
 
+_PRUNING_PARAMS = Parameter(
+    NONE | instance("dict", dict),
+    """Options of the pruning method: those of `prune`, `validation_fraction` (a third) for "rep",
+    and `cv` (five folds) where alpha is chosen.""",
+)
+
+_CLASSIFIER_PRUNING = {
+    "pruning": Parameter(
+        NONE | one_of(*PRUNING_METHODS),
+        """How to prune the grown tree; see `prune`. "rep" holds out some of the rows. "ccp" and
+        "entropy" choose alpha by cross-validation, unless it is given.""",
+    ),
+    "pruning_params": _PRUNING_PARAMS,
+}
+
+CLASSIFIER_PARAMETERS = (
+    TREE_PARAMETERS
+    | _CLASSIFIER_PRUNING
+    | {
+        "criterion": Parameter(
+            one_of("gini", "entropy", "log_loss"),
+            "The impurity that splits lower. The last two both name entropy, in bits.",
+        ),
+    }
+)
+
 REGRESSOR_PARAMETERS = TREE_PARAMETERS | {
+    "pruning": Parameter(
+        NONE | one_of("rep", "ccp"),
+        """How to prune the grown tree; see `prune`. "rep" holds out some of the rows. "ccp" chooses
+        alpha by cross-validation, unless it is given.""",
+    ),
+    "pruning_params": _PRUNING_PARAMS,
     "criterion": Parameter(
         one_of("squared_error", "friedman_mse", "absolute_error", "poisson", "quantile"),
         """The loss that splits lower. Leaves predict the mean under squared error (which
         "friedman_mse" equals) and half the Poisson deviance, the median under absolute error, and
         the `quantile` under its pinball loss.""",
+    ),
+}
+
+_MULTIWAY_PARAMETERS = _CLASSIFIER_PRUNING | {
+    "max_depth": TREE_PARAMETERS["max_depth"],
+    "class_weight": Parameter(
+        NONE | one_of("balanced") | instance("dict", dict),
+        'Factors for the weights of each class\'s rows. "balanced" gives all the same total.',
+    ),
+    "random_state": Parameter(SEED, 'Seeds the choice of the rows that `pruning="rep"` holds out.'),
+}
+
+ID3_PARAMETERS = _MULTIWAY_PARAMETERS | {
+    "epsilon": Parameter(real("[0, inf)"), "A split must gain this many bits."),
+    "n_bins": Parameter(
+        integer(f"[2, {MOST_BINS}]"),
+        "How many ranges of about equal weight a column of fractions or times is cut into.",
+    ),
+}
+
+C45_PARAMETERS = _MULTIWAY_PARAMETERS | {
+    "confidence": PRUNING_OPTIONS["confidence"],
+    "subtree_raising": PRUNING_OPTIONS["subtree_raising"],
+    "min_samples_leaf": Parameter(
+        real("(0, inf)"),
+        """The weight that two branches of a split must have. A numeric split of a large node needs
+        a tenth of the weight of an average class instead, but never more than 25.""",
+    ),
+    "epsilon": Parameter(real("[0, inf)"), "A split must have this gain ratio."),
+    "categorical_features": Parameter(
+        one_of("auto") | ARRAY,
+        """Strings, booleans and categories, ordered or not, get a branch for each level. Names,
+        indices or a mask add columns of numbers to those.""",
     ),
 }

@@ -274,7 +274,10 @@ class Tree:
         collapsed = np.ascontiguousarray(collapsed, bool)
         if collapsed.shape != (self.node_count,):
             raise ValueError(f"The mask must have one value for each of {self.node_count} nodes.")
-        kept = pruning.survivors(self.parents, collapsed.view(np.uint8))
+        return self._subset(pruning.survivors(self.parents, collapsed.view(np.uint8)), collapsed)
+
+    def _subset(self, kept: np.ndarray, collapsed: np.ndarray) -> "Tree":
+        """The `kept` nodes, which must include all children of those that are not `collapsed`."""
         arrays = {name: getattr(self, name)[kept] for name in _BY_NODE}
         arrays["feature"][collapsed[kept]] = arrays["threshold"][collapsed[kept]] = UNDEFINED
         arrays["missing_branch"][collapsed[kept]] = LEAF

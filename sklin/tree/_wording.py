@@ -60,6 +60,7 @@ class Wording:
         self.tree._router.ancestry()
         self.encodings = getattr(model, "_encodings", {})
         self.is_classifier = is_classifier(model)
+        self.majority = getattr(model, "_majority", lambda fractions: fractions.argmax(axis=-1))
         self.numbered = numbered
         if feature_names is None:
             feature_names = getattr(model, "feature_names_in_", None)
@@ -85,24 +86,14 @@ class Wording:
 
     def predicted_classes(self, node: int) -> list[str]:
         """One for each output."""
-        return [names[k] for names, k in zip(self.classes, self.tree.value[node].argmax(axis=1))]
+        return [names[k] for names, k in zip(self.classes, self.majority(self.tree.value[node]))]
 
     def threshold(self, feature: int, value: float, number: Any) -> str:
         """A threshold as a date, a duration, the last level below it, or else by `number`."""
         kind, levels = self.encodings.get(feature, ("number", None))
         if kind == "ordered":
             return str(levels[math.floor(value)])
-        if kind == "date":
-            whole, fraction = divmod(value, 1)
-            moment = np.datetime64(int(whole), "s") + np.timedelta64(round(fraction * 1e6), "us")
-            return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
-        if kind == "duration":
-            days, seconds = divmod(abs(value), 86400)
-            clock = f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09.6f}"
-            return (
-                "-" * (value < 0) + f"{days:.0f} days " * (days > 0) + clock.rstrip("0").rstrip(".")
-            )
-        return number(value)
+        return number(value) if kind == "number" else time_words(kind, value)
 
     def level_names(self, feature: int, codes: Any) -> list[str]:
         return [str(level) for level in self.encodings[feature][1][np.asarray(codes, np.intp)]]
@@ -120,6 +111,17 @@ class Wording:
             return ["is not missing", "is missing"]
         shown = self.threshold(feature, threshold, number)
         return [f"<= {shown}", f">  {shown}"]
+
+
+def time_words(kind: str, seconds: float) -> str:
+    """Seconds as a "date" or a "duration"."""
+    if kind == "date":
+        whole, fraction = divmod(seconds, 1)
+        moment = np.datetime64(int(whole), "s") + np.timedelta64(round(fraction * 1e6), "us")
+        return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
+    days, rest = divmod(abs(seconds), 86400)
+    clock = f"{rest // 3600:02.0f}:{rest // 60 % 60:02.0f}:{rest % 60:09.6f}"
+    return "-" * (seconds < 0) + f"{days:.0f} days " * (days > 0) + clock.rstrip("0").rstrip(".")
 
 
 def among(levels: list[str], most: int | None = None) -> str:

@@ -36,6 +36,33 @@ def survivors(const Py_ssize_t[::1] parents, const uint8_t[::1] collapsed):
     return mask.view(bool)
 
 
+def leaf_sums(const Py_ssize_t[::1] parents, const double[::1] values):
+    """For each node, the sum of `values` over the leaves of its subtree."""
+    return least_costs(parents, values, 0, -INFINITY)[0]
+
+
+def least_costs(
+    const Py_ssize_t[::1] parents, const double[::1] costs, double relative, double absolute
+):
+    """From the leaves up, collapse each node that costs no more as a leaf than its children do.
+
+    It may cost more by a `relative` and an `absolute` margin. Return the cost of each pruned
+    subtree, and which nodes are collapsed or were leaves.
+    """
+    cdef Py_ssize_t node, count = parents.shape[0]
+    totals, mask = np.zeros(count), np.ones(count, np.uint8)
+    cdef double[::1] total = totals
+    cdef uint8_t[::1] collapsed = mask
+    for node in range(count - 1, -1, -1):
+        collapsed[node] |= costs[node] <= total[node] * (1 + relative) + absolute
+        if collapsed[node]:
+            total[node] = costs[node]
+        if node:
+            total[parents[node]] += total[node]
+            collapsed[parents[node]] = False
+    return totals, mask.view(bool)
+
+
 def weakest_links(const Py_ssize_t[::1] parents, const double[::1] gains):
     """The least alpha at which cost-complexity pruning leaves each node without children.
 
