@@ -7,8 +7,8 @@ cdef enum:
 
 
 cdef double rank_targets(Workspace* w, const Record* record, Py_ssize_t output) noexcept nogil
-cdef void offer_order(
+cdef int offer_order(
     Workspace* w, const Node* node, const Entry* entries, int32_t feature, int32_t arrangement
-) noexcept nogil
+) except -1 nogil
 cdef void group_quantiles(Workspace* w, const Node* node, Py_ssize_t output) noexcept nogil
 cdef void offer_all_quantile_subsets(Workspace* w, const Node* node, int32_t feature) noexcept nogil

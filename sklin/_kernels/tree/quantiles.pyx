@@ -10,6 +10,7 @@ are left out.
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
+from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.tree.scoring cimport consider, is_monotonic, least_share
 from sklin._kernels.tree.sorting cimport sort_values
 from sklin._kernels.tree.structures cimport (
@@ -95,14 +96,14 @@ cdef inline void _remove(Ladder* ladder, Py_ssize_t rank) noexcept nogil:
     ladder.finger = following if rank == ladder.finger else ladder.finger
 
 
-cdef double _sweep(
+cdef int _sweep(
     Workspace* w, const Node* node, const Entry* entries, Py_ssize_t output, Py_ssize_t step,
     double* quantiles,
-) noexcept nogil:
+) except -1 nogil:
     """Remove rows from one end, and add the loss of the rest to `w.values` at each cut.
 
     A removal moves the quantile by a row or so, where an insertion would need a search.
-    Return the loss of the whole node.
+    The loss of the whole node goes to `w.values[0]`, in the sweep from the far end.
     """
     cdef const Problem* p = w.problem
     cdef Ladder ladder = _ladder(w, node, output)
@@ -111,7 +112,8 @@ cdef double _sweep(
     for i in range(-1, node.size + 1):
         ladder.previous[i], ladder.following[i] = i - 1, i + 1
     _find_quantile(&ladder, quantile)
-    cdef double whole = _loss(&ladder, quantile)
+    if step < 0:
+        w.values[0] += _loss(&ladder, quantile)
     i = 0 if step > 0 else node.size - 1
     for _ in range(node.size - 1):
         _remove(&ladder, p.rows.channel[position_of(entries[i]) * p.n_outputs + output])
@@ -124,27 +126,28 @@ cdef double _sweep(
                 if ladder.weight_before + ladder.shares[ladder.finger] == quantile * ladder.weight:
                     quantiles[cut] = (target + ladder.targets[ladder.following[ladder.finger]]) / 2
         i += step
-    return whole
+        count_work(&w.work, 8)
+    return 0
 
 
-cdef void offer_order(
+cdef int offer_order(
     Workspace* w, const Node* node, const Entry* entries, int32_t feature, int32_t arrangement
-) noexcept nogil:
+) except -1 nogil:
     """Consider every cut between two ranks in a list of all the node's rows."""
     cdef const Problem* p = w.problem
     cdef Py_ssize_t output, cut, size = node.size
     cdef int direction = p.monotonic[feature] if p.monotonic else 0
     cdef double* lefts = w.quantiles if direction else NULL
     cdef double* rights = w.quantiles + size if direction else NULL
-    cdef double gain, whole = 0, share = 0
+    cdef double gain, share = 0
     for cut in range(size):
         w.values[cut] = 0
     for output in range(p.n_outputs):
-        whole += _sweep(w, node, entries, output, -1, lefts)
+        _sweep(w, node, entries, output, -1, lefts)
         _sweep(w, node, entries, output, 1, rights)
     for cut in range(1, size):
         share += p.rows.share[position_of(entries[cut - 1])] if p.weight_slot else 1
-        gain = _gain(whole, w.values[cut])
+        gain = _gain(w.values[0], w.values[cut])
         if (
             gain * (1 + 1e-9) >= w.best.score
             and rank_of(entries[cut - 1]) != rank_of(entries[cut])
@@ -152,6 +155,7 @@ cdef void offer_order(
             and (not direction or is_monotonic(node, direction, lefts[cut], rights[cut]))
         ):
             consider(w, node, gain, feature, arrangement, cut)
+    return 0
 
 
 cdef inline void _label_ranks(Workspace* w, const Node* node, Py_ssize_t output) noexcept nogil:

@@ -22,7 +22,7 @@ cdef Cut draw_cut(Workspace* w, const Node* node, int32_t feature) noexcept nogi
     cdef Segment listed
     cdef double* values = w.values
     cdef Py_ssize_t i, count, length = 0
-    cdef Cut cut
+    cdef Cut cut = Cut(INFINITY, 1, False, 0, Segment(w.sorted, 0, feature))
     if column.layout == DIRECT:
         count = read_feature(w, node, feature)
     else:
@@ -33,7 +33,6 @@ cdef Cut draw_cut(Workspace* w, const Node* node, int32_t feature) noexcept nogi
             w.places[i] = position_of(listed.entries[i])
     cdef bint has_gap = count < node.size
     cdef const uint32_t* places = w.places if has_gap or column.layout != DIRECT else NULL
-    cut.segment = Segment(w.sorted, 0, feature)
     if count == 0:
         return cut
     values[count] = column.usual

@@ -145,7 +145,8 @@ cdef class Router:
                 is_finite = not _holds(X, start, size, False)
                 has_infinity |= not is_finite and _holds(X, start, size, True)
                 for i in range(size):
-                    t.forks[i], t.rows[i], t.indices[i] = forks, <char*>&X[start + i, 0], start + i
+                    t.forks[i], t.indices[i] = forks, start + i
+                    t.rows[i] = <const char*>&X[start + i, 0]
                 start += size
                 while left:
                     hurried = left - left % LANES if is_finite and not met_other_splits else 0
@@ -155,7 +156,8 @@ cdef class Router:
                     for i in range(size):
                         fork = t.forks[i]
                         leaves[t.indices[i]] = fork - forks
-                        t.forks[left], t.rows[left], t.indices[left] = fork, t.rows[i], t.indices[i]
+                        t.forks[left], t.indices[left] = fork, t.indices[i]
+                        t.rows[left] = t.rows[i]
                         left += fork.threshold != INFINITY
                         met_other_splits |= fork.threshold != fork.threshold
                     count_work(&work, STEPS * size)
@@ -170,8 +172,10 @@ cdef class Router:
         `packed` is for a stride of one double, or None if the rows are too few to repay it.
         """
         cdef double[::1] spread = np.zeros(self.n_features)
-        cdef const Fork* forks = NULL if packed is None else <const Fork*>&packed[0]
+        cdef const Fork* forks = NULL
         cdef Py_ssize_t row, k, work = 0
+        if packed is not None:
+            forks = <const Fork*>&packed[0]
         with nogil:
             for row in range(leaves.shape[0]):
                 for k in range(starts[row], starts[row + 1]):

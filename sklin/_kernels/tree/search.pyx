@@ -110,15 +110,13 @@ cdef inline int _try_segment(
         offer_subsets(w, node, segment.feature)
         return count_work(&w.work, 8 * node.size * node.scale.tally_length)
     _offer_cuts(w, node, segment)
-    if w.problem.criterion == QUANTILE:
-        return count_work(&w.work, 8 * node.size * w.problem.n_outputs)
     return count_work(&w.work, segment.length * node.scale.channels)
 
 
-cdef inline void _offer_cuts(Workspace* w, const Node* node, const Segment* segment) noexcept nogil:
+cdef inline int _offer_cuts(Workspace* w, const Node* node, const Segment* segment) except -1 nogil:
     if w.problem.criterion != QUANTILE:
         offer_segment(w, node, segment)
-        return
+        return 0
     cdef const Entry* entries = all_entries(w, node, segment)
     cdef Py_ssize_t i, known = count_below(entries, node.size, MISSING), missing = node.size - known
     offer_order(w, node, entries, segment.feature, 0)
@@ -128,3 +126,4 @@ cdef inline void _offer_cuts(Workspace* w, const Node* node, const Segment* segm
             w.spare[i] = make_entry(rank_of(entries[0]), position_of(entries[known + i]))
         memcpy(w.spare + missing, entries, known * sizeof(Entry))
         offer_order(w, node, w.spare, segment.feature, 1)
+    return 0

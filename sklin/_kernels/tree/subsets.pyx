@@ -65,13 +65,13 @@ cdef bint _tries_all_subsets(const Workspace* w, const Node* node) noexcept nogi
     return (node.scale.channels > 1 or limited) and w.groups.count <= MOST_TALLIED_GROUPS
 
 
-cdef void offer_subsets(Workspace* w, const Node* node, int32_t feature) noexcept nogil:
+cdef int offer_subsets(Workspace* w, const Node* node, int32_t feature) except -1 nogil:
     """Queue or consider the splits of `w.groups`."""
     cdef bint tallied = w.problem.criterion != QUANTILE
     cdef Py_ssize_t i, keys = node.scale.channels if tallied else w.problem.n_outputs
     cdef Py_ssize_t orders = min(keys, MOST_ORDERS)
     if w.groups.count < 2:
-        return
+        return 0
     if not _tries_all_subsets(w, node):
         for i in range(orders):
             _order_groups(w, node, i * keys // orders)
@@ -83,6 +83,7 @@ cdef void offer_subsets(Workspace* w, const Node* node, int32_t feature) noexcep
         _offer_all_tallied_subsets(w, node, feature)
     else:
         offer_all_quantile_subsets(w, node, feature)
+    return 0
 
 
 cdef void side_groups(Workspace* w, const Node* node) noexcept nogil:
@@ -132,9 +133,9 @@ cdef void _offer_tallied_order(
         offer_tally(w, node, w.running, feature, arrangement)
 
 
-cdef void _offer_listed_order(
+cdef int _offer_listed_order(
     Workspace* w, const Node* node, int32_t feature, int32_t arrangement
-) noexcept nogil:
+) except -1 nogil:
     cdef const Groups* groups = &w.groups
     cdef Py_ssize_t rank, g, i, filled = 0
     for rank in range(groups.count):
@@ -142,7 +143,7 @@ cdef void _offer_listed_order(
         for i in range(groups.first[g], groups.first[g + 1]):
             w.spare[filled] = make_entry(rank, position_of(groups.entries[i]))
             filled += 1
-    offer_order(w, node, w.spare, feature, arrangement)
+    return offer_order(w, node, w.spare, feature, arrangement)
 
 
 cdef void _offer_all_tallied_subsets(

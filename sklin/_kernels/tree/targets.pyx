@@ -1,6 +1,6 @@
 """A node's targets: their value and impurity, and their encoding as exact tallies."""
 
-from libc.math cimport frexp, ldexp, log
+from libc.math cimport fabs, frexp, ldexp, log
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
@@ -72,19 +72,23 @@ cdef Summary _describe_numbers(
 ) noexcept nogil:
     cdef const Problem* p = w.problem
     cdef Py_ssize_t i, o, size = record.size, outputs = p.n_outputs
-    cdef double target, first, low, high, offset, value, loss = 0, spread = 0
+    cdef double target, first, low, high, total, offset, value, loss = 0, spread = 0
     cdef bint pure = True
     for o in range(outputs):
         low = high = first = y[o]
-        offset = 0
+        total = offset = 0
         for i in range(size):
             target = y[i * outputs + o]
             low, high = min(low, target), max(high, target)
+            total += target * weight[i] if weight else target
             offset += (target - first) * weight[i] if weight else target - first
         if p.criterion == QUANTILE:
             value = rank_targets(w, record, o)
+        elif high - low < fabs(first) / 16:  # far from zero, a plain sum would lose the differences
+            value = first + offset / record.weight
         else:
-            value = max(low, min(high, first + offset / record.weight))
+            value = total / record.weight
+        value = max(low, min(high, value))
         if low < high:
             pure = False
             loss += _loss(p, y + o, weight, size, value)
