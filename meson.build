@@ -21,6 +21,8 @@ kernels = {
     'dense_passes',
     'compressed',
     'compressed_passes',
+    'subsets',
+    'spatial_median',
     'quadratic',
     'iterate',
     'support_newton',

@@ -6,6 +6,8 @@ from sklin.linear_model._least_squares import LinearRegression
 from sklin.linear_model._logistic import LogisticRegression
 from sklin.linear_model._logistic_cv import LogisticRegressionCV
 from sklin.linear_model._paths import enet_path, lasso_path
+from sklin.linear_model._quantile import QuantileRegressor
+from sklin.linear_model._theil_sen import TheilSenRegressor
 
 __all__ = [
     "ElasticNet",
@@ -15,6 +17,8 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "PoissonRegressor",
+    "QuantileRegressor",
+    "TheilSenRegressor",
     "TweedieRegressor",
     "enet_path",
     "lasso_path",
