@@ -23,6 +23,7 @@ kernels = {
     'compressed_passes',
     'subsets',
     'spatial_median',
+    'sgd',
     'quadratic',
     'iterate',
     'support_newton',

@@ -5,8 +5,15 @@ from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieReg
 from sklin.linear_model._least_squares import LinearRegression
 from sklin.linear_model._logistic import LogisticRegression
 from sklin.linear_model._logistic_cv import LogisticRegressionCV
+from sklin.linear_model._mistake_driven import (
+    PassiveAggressiveClassifier,
+    PassiveAggressiveRegressor,
+    Perceptron,
+)
+from sklin.linear_model._one_class import SGDOneClassSVM
 from sklin.linear_model._paths import enet_path, lasso_path
 from sklin.linear_model._quantile import QuantileRegressor
+from sklin.linear_model._sgd import SGDClassifier, SGDRegressor
 from sklin.linear_model._theil_sen import TheilSenRegressor
 
 __all__ = [
@@ -16,8 +23,14 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "PassiveAggressiveClassifier",
+    "PassiveAggressiveRegressor",
+    "Perceptron",
     "PoissonRegressor",
     "QuantileRegressor",
+    "SGDClassifier",
+    "SGDOneClassSVM",
+    "SGDRegressor",
     "TheilSenRegressor",
     "TweedieRegressor",
     "enet_path",

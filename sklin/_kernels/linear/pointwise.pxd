@@ -29,6 +29,36 @@ cdef inline Expansion log_loss(double z, double y) noexcept nogil:
     )
 
 
+cdef inline Expansion hinge_loss(double z, double y, double margin) noexcept nogil:
+    """max(margin − y z, 0), for y = ±1. The perceptron's margin is 0, so the kink has a slope."""
+    return Expansion(margin - y * z, -y, 0) if y * z <= margin else Expansion(0, 0, 0)
+
+
+cdef inline Expansion insensitive_loss(double z, double y, double epsilon) noexcept nogil:
+    """max(|z − y| − epsilon, 0)."""
+    cdef double excess = fabs(z - y) - epsilon
+    return Expansion(excess, 1 if z > y else -1, 0) if excess > 0 else Expansion(0, 0, 0)
+
+
+cdef inline Expansion square_of(Expansion kinked) noexcept nogil:
+    """The square of either of those two."""
+    return Expansion(
+        kinked.value * kinked.value, 2 * kinked.value * kinked.slope, 2 * fabs(kinked.slope)
+    )
+
+
+cdef inline Expansion modified_huber_loss(double z, double y) noexcept nogil:
+    """The squared hinge, continued as a line where y z < −1."""
+    return Expansion(-4 * y * z, -4 * y, 0) if y * z < -1 else square_of(hinge_loss(z, y, 1))
+
+
+cdef inline Expansion huber_loss(double z, double y, double epsilon) noexcept nogil:
+    """The squared loss, continued as a line where |z − y| > epsilon."""
+    if fabs(z - y) <= epsilon:
+        return squared_loss(z, y)
+    return Expansion(epsilon * (fabs(z - y) - epsilon / 2), epsilon if z > y else -epsilon, 0)
+
+
 # The rest are half the deviance of a Tweedie distribution, less a term in y alone.
 
 cdef inline Expansion poisson_loss(double z, double y) noexcept nogil:

@@ -1,0 +1,97 @@
+"""Stochastic gradient descent for one model or one a class: their state, threads and divergence."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sklin._design.storage import Storage
+from sklin._kernels.linear.sgd import LOSSES, Run
+from sklin._threads import parallel_map, threads_for
+
+# The columns of `State.memory`, in the order of the kernel's `Memory`. Saved models hold them.
+INTERCEPT, MEAN_INTERCEPT, AVERAGED = range(3)
+MEMORY_SIZE = 6
+CACHED_WEIGHTS = 32768  # models share a pass over X while their weights fit in the cache
+QUADRATIC = (LOSSES["squared_error"], LOSSES["squared_epsilon_insensitive"])
+
+
+class Recipe(NamedTuple):
+    """What a step does. The order of the fields is the kernel's."""
+
+    loss: int
+    epsilon: float
+    schedule: int
+    eta0: float
+    power_t: float
+    alpha: float  # sets the "optimal" schedule
+    l1: float
+    l2: float
+    intercept: bool
+    intercept_pull: float  # the objective has this times the intercept
+    average_from: float  # the first step that is averaged, or zero for none
+
+
+class Plan(NamedTuple):
+    """How the epochs go. The fields are the arguments of `Run.train`."""
+
+    seed: int | None
+    max_epochs: int = 1
+    tol: float | None = None
+    patience: int = 1
+    held_out: np.ndarray | None = None
+    report: Callable[[int, int, float], None] | None = None
+
+
+class Examples(NamedTuple):
+    storage: Storage
+    y: np.ndarray  # targets, or the classes' numbers as floats
+    weight: np.ndarray | None
+    labels: Sequence[tuple[int, float]] | None  # each model's class and its weight, if classes
+
+
+class State(NamedTuple):
+    """A row for each model."""
+
+    slopes: np.ndarray
+    means: np.ndarray | None
+    memory: np.ndarray
+
+
+def train(examples: Examples, recipe: Recipe, plan: Plan, t: float, state: State) -> int | None:
+    """Advance `state` in place from step `t`. Returns the epochs made, or None on divergence.
+
+    All models see the rows in one order, so how they are grouped changes no result.
+    """
+    storage, y, weight, labels = examples
+    kernel, k = storage.by_rows(contiguous=True).kernel, len(state.slopes)
+    threads = threads_for(k * storage.entries * plan.max_epochs) if k > 1 else 1
+    n_groups = threads
+    if k > 1 and storage.entries > k * storage.shape[1]:
+        n_groups = min(k, max(threads, state.slopes.size // CACHED_WEIGHTS))
+    if n_groups == 1 or plan.report is not None:
+        run = Run(kernel, y, weight, recipe, t, *state, labels)
+        epochs = run.train(*plan)
+        exploded = labels is None and _exploded(run, y, recipe, epochs)
+        return epochs if run.finite and not exploded else None
+
+    def train_group(group: int) -> int:
+        own = slice(k * group // n_groups, k * (group + 1) // n_groups)
+        slopes, means, memory = state
+        means = None if means is None else means[own]
+        assert labels is not None
+        run = Run(kernel, y, weight, recipe, t, slopes[own], means, memory[own], labels[own])
+        return run.train(*plan) * run.finite
+
+    counts = parallel_map(train_group, range(n_groups))
+    return max(counts) if all(counts) else None
+
+
+def _exploded(run: Run, y: np.ndarray, recipe: Recipe, epochs: int) -> bool:
+    """Whether a regression's errors grew without bound, or ended a thousand times its targets.
+
+    A classifier's scores may do so harmlessly, since only their signs matter.
+    """
+    if run.clipped or epochs == 1 or recipe.loss not in QUADRATIC:
+        return run.clipped
+    return 0 < 1e3 * float(np.abs(y).max()) < run.last_loss**0.5
