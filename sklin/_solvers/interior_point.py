@@ -107,9 +107,9 @@ def solve_program(program: Program, max_iter: int) -> Solution:
         solve = factorise(gram)
         growth = SIDES * ((residual - program.times(solve(correlation))) / stiffness)
         growth /= slacks
-        dual_step = _step(growth.min())
+        dual_step = step_length(growth.min())
         decay = 1 + growth
-        primal_step = _step(-decay.max())
+        primal_step = step_length(-decay.max())
         predicted = (products * (1 + dual_step * growth) * (1 - primal_step * decay)) @ weight
         target = gap / (2 * weight.sum()) * (predicted.sum() / gap) ** 2
 
@@ -119,8 +119,8 @@ def solve_program(program: Program, max_iter: int) -> Solution:
         direction = solve(program.transposed_times(h * drive + weight * pull))
         slack_change = SIDES * ((drive - program.times(direction)) / stiffness)
         part_change = aims - ratios * slack_change
-        primal_step = _step((part_change / parts).min())
-        slacks += _step((slack_change / slacks).min()) * slack_change
+        primal_step = step_length((part_change / parts).min())
+        slacks += step_length((slack_change / slacks).min()) * slack_change
         parts += primal_step * part_change
         theta += primal_step * direction
 
@@ -147,7 +147,7 @@ def factorise(gram: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return lambda right: dpotrs(factor, right, lower=True)[0]
 
 
-def _step(worst_relative_change: float) -> float:
+def step_length(worst_relative_change: float) -> float:
     """The longest step, up to one, that keeps a positive vector positive."""
     return TOWARDS_BOUNDARY / max(-worst_relative_change, TOWARDS_BOUNDARY)
 

@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpstrf
 
 from sklin._design.design import Design
 from sklin._solvers.interior_point import INFEASIBILITY, Program, solve_program
+from sklin._solvers.robust_units import robust_units
 
 FIRST_COLUMNS = 128
 MOST_COLUMNS = 6000  # beyond this, factorising a dense p × p system takes seconds a step
@@ -29,18 +30,13 @@ class QuantileProblem:
     def __init__(self, design: Design, y: np.ndarray, quantile: float, alpha: float) -> None:
         self.design, self.quantile, self.alpha = design, quantile, alpha
         self.weight = design.weighted(np.ones(len(y))) / design.total_weight
-        self.origin = _quantile(y, quantile, design.weight) if design.centred else 0.0
-        y = y - self.origin
-        off = y != 0
-        weight = None if design.weight is None else design.weight[off]
-        self.unit = _quantile(np.abs(y[off]), 0.5, weight) if off.any() else 1.0
-        self.y = y / self.unit
+        self.y, self.origin, self.unit = robust_units(design, y, quantile)
         self.norms = np.sqrt(design.square_norms / design.total_weight)
         # By Cauchy and Schwarz, no dual point pulls harder on a column than its norm times this.
         reach = (
             (quantile * (1 - quantile)) ** 0.5 if design.centred else max(quantile, 1 - quantile)
         )
-        self.candidates = np.flatnonzero((self.norms * reach > alpha) & off.any())
+        self.candidates = np.flatnonzero((self.norms * reach > alpha) & self.y.any())
 
     def by_interior_point(self, max_iter: int) -> QuantileFit:
         """Solve on a set of columns, which grows until no other is pulled harder than alpha."""
@@ -126,11 +122,3 @@ class QuantileProblem:
         shift = self.design.storage.shift
         intercept = self.origin + self.unit * theta[-1] - (0 if shift is None else shift @ coef)
         return QuantileFit(coef, intercept if self.design.centred else 0.0, n_iter, failure)
-
-
-def _quantile(values: np.ndarray, level: float, weight: np.ndarray | None) -> float:
-    """The smallest value with at least that share of the weight at or below it."""
-    if weight is not None:
-        return float(np.quantile(values, level, weights=weight, method="inverted_cdf"))
-    rank = int(np.ceil(level * len(values))) - 1
-    return float(np.partition(values, rank)[rank])

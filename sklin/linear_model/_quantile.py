@@ -11,6 +11,7 @@ from sklin._estimator.features import fit_features
 from sklin._estimator.parameters import NONE, Parameter, ParameterError, instance, one_of, real
 from sklin._estimator.targets import real_targets, sample_weights
 from sklin._solvers.quantile import QuantileFit, QuantileProblem
+from sklin._solvers.robust_units import without_idle_rows
 from sklin._threads import serial_blas
 from sklin.linear_model._base import LinearRegressor, make_design
 from sklin.linear_model._parameters import COMMON
@@ -78,10 +79,8 @@ class QuantileRegressor(LinearRegressor):
         if weight is not None:  # a power of two, so that weights that tie at the quantile still do
             weight = np.ldexp(weight, -np.frexp(weight.max())[1])
         with serial_blas:
-            design = make_design(X, weight, self.fit_intercept, self)
+            design, y = without_idle_rows(make_design(X, weight, self.fit_intercept, self), y)
             design.refuse_underflow()
-            if weight is not None and not weight.all():
-                design, y = design.take_rows(np.flatnonzero(weight)), y[weight > 0]
             fit = self._solve(QuantileProblem(design, y, self.quantile, self.alpha))
         if fit.failure:
             warnings.warn(
