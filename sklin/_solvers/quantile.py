@@ -108,7 +108,9 @@ class QuantileProblem:
 
     def _independent(self, columns: np.ndarray) -> np.ndarray:
         """Those of the columns that span them all, by Cholesky with pivoting."""
-        gram = self.design.extend_gram(np.empty((0, 0)), columns[:0], columns)
+        whole = len(columns) == self.design.shape[1]
+        part = self.design if whole else self.design.take_columns(columns)
+        gram = part.moments().gram
         # The taper settles ties in favour of earlier columns, where rounding would toss a coin.
         scale = np.linspace(1, 0.999, len(columns)) / np.sqrt(self.design.square_norms[columns])
         _, pivots, rank, _ = dpstrf(gram * scale * scale[:, None], tol=1e-12)

@@ -13,6 +13,7 @@ from sklin._threads import parallel_map, threads_for
 INTERCEPT, MEAN_INTERCEPT, AVERAGED = range(3)
 MEMORY_SIZE = 6
 CACHED_WEIGHTS = 32768  # models share a pass over X while their weights fit in the cache
+FEW_STEPS = 64  # so few targets do not show how large the others are
 QUADRATIC = (LOSSES["squared_error"], LOSSES["squared_epsilon_insensitive"])
 
 
@@ -88,10 +89,11 @@ def train(examples: Examples, recipe: Recipe, plan: Plan, t: float, state: State
 
 
 def _exploded(run: Run, y: np.ndarray, recipe: Recipe, epochs: int) -> bool:
-    """Whether a regression's errors grew without bound, or ended a thousand times its targets.
+    """Whether a regression ended with errors out of all bounds, or a thousand times its targets.
 
-    A classifier's scores may do so harmlessly, since only their signs matter.
+    An early blow-up dies away as the steps shorten. A classifier's is harmless, since only the
+    signs of its scores matter.
     """
-    if run.clipped or epochs == 1 or recipe.loss not in QUADRATIC:
+    if run.clipped or recipe.loss not in QUADRATIC or epochs * len(y) < FEW_STEPS:
         return run.clipped
-    return 0 < 1e3 * float(np.abs(y).max()) < run.last_loss**0.5
+    return 0 < 1e3 * max(y.max(), -y.min()) < run.last_loss**0.5

@@ -38,6 +38,7 @@ cdef enum:
 cdef enum:
     AHEAD = 6  # rows between asking for one and using it
     DENSITY_SAMPLE = 64
+    TAIL = 64  # the last rows, which show whether a run ends out of control
 
 LOSSES = {
     "hinge": HINGE,
@@ -130,8 +131,9 @@ cdef class Run:
     cdef Py_ssize_t n_models, work
     cdef double* scratch
     cdef Py_ssize_t* order
-    cdef readonly bint finite, clipped
-    cdef readonly double last_loss  # the first model's mean over its last epoch
+    cdef readonly bint finite
+    cdef readonly bint clipped  # whether a slope was, in the tail
+    cdef readonly double last_loss  # the mean over the tail
 
     def __init__(
         self, Matrix X, y, weight, recipe, double t, double[:, ::1] slopes,
@@ -242,6 +244,8 @@ cdef class Run:
                 prefetch(&self.y[i])
                 if self.weighted:
                     prefetch(&self.weight[i])
+            if position == max(count - TAIL, 0):
+                self.clipped, self.last_loss = False, 0
             i = self.order[position]
             row, square_norm = self.X.row(i, self.scratch), -1
             if self.schedule == OPTIMAL:
@@ -264,7 +268,7 @@ cdef class Run:
                     pay_debts(&model.w, everything)
                 self.finite &= isfinite(model.memory.intercept) and _all_finite(&model.w)
                 count_work(&self.work, model.w.size)
-        self.last_loss = self.models[0].loss / count
+        self.last_loss /= min(count, TAIL)
         return 0
 
     cdef inline void step(
@@ -284,6 +288,7 @@ cdef class Run:
             self.finite = False
         if weight:
             model.loss += loss.value + self.intercept_pull * memory.intercept
+            self.last_loss += loss.value
         if self.watch_penalty:
             model.penalty += w.scale * (self.l1 * w.absolutes + self.l2 * w.scale * w.squares / 2)
 
