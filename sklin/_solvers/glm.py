@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklin._kernels.common.scan import all_finite
 from sklin._kernels.linear.losses import LogLoss, MultinomialLoss, SquaredLoss, TweedieLoss
-from sklin._solvers.damping import Damped
+from sklin._solvers.tempering import Tempered
 from sklin._solvers.newton import Control, Point, Result, minimise
 from sklin._solvers.penalty import Penalty
 from sklin._solvers.proximal_newton import ProximalNewton
-from sklin._solvers.risk import Penalised, Risk
+from sklin._solvers.risk import CALL_COST, Penalised, Risk
 from sklin._solvers.sag import solve_dual, solve_sag
 from sklin._solvers.smooth_steps import ExactNewton, QuasiNewton, TruncatedNewton
 
@@ -81,7 +82,7 @@ def _follow(
             result = solve_dual(objective, point, control)
         else:
             method = _method(solver, objective, method, len(strengths))
-            result = minimise(objective, Damped(method, risk), point, control)
+            result = minimise(objective, Tempered(method, objective), point, control)
         separable = may_separate and _separates(risk, result)
         yield Fit(result.coef, result.n_iter, result.converged and not separable, separable)
         start = objective.penalise(result.point, -1) if len(strengths) > 1 else start
@@ -94,7 +95,9 @@ def _method(solver: str, objective: Penalised, last: Method | None, n_penalties:
         return last
     if objective.has_l1:
         return ProximalNewton(objective)
-    if solver == "newton-cholesky":
+    risk = objective.risk
+    is_cheap = risk.hessian_cost() < 1.5 * risk.pass_cost and risk.work < 5 * CALL_COST
+    if solver == "newton-cholesky" or (solver == "auto" and is_cheap):
         return ExactNewton(objective)
     if solver == "newton-cg":
         return TruncatedNewton(objective, n_penalties)
@@ -118,7 +121,7 @@ def _feasible_start(risk: Risk, guess: np.ndarray | None) -> Point:
                 "needs. Fit an intercept, or use the log link."
             )
     vanishes = isinstance(risk.loss, SquaredLoss) and risk.magnitude < 1e-290 and risk.y.any()
-    if vanishes or not (abs(start.value) < 1e300 and np.abs(start.gradient).max() < 1e300):
+    if vanishes or not (abs(start.value) < 1e300 and all_finite(start.gradient)):
         raise ValueError("y is too large or too near zero for its loss to be summed. Rescale it.")
     return start
 

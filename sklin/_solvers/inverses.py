@@ -20,9 +20,9 @@ class Cholesky:
     """
 
     def __init__(self, matrix: np.ndarray, n_slopes: int) -> None:
-        self.factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+        self.factor, failed = dpotrf(matrix.T, True, False)
         self.null_space: np.ndarray | None = None
-        if failed or not (self.factor.diagonal() ** 2 / matrix.diagonal()).min() > SAFE_PIVOT:
+        if failed or min((self.factor.diagonal() ** 2 / matrix.diagonal()).tolist()) < SAFE_PIVOT:
             self._pivot(matrix, n_slopes)
 
     @property
@@ -31,7 +31,7 @@ class Cholesky:
 
     def solve(self, v: np.ndarray) -> np.ndarray:
         if self.null_space is None:
-            return dpotrs(self.factor, v, lower=True)[0]
+            return dpotrs(self.factor, v, True)[0]
         out, scale = np.zeros(len(v)), self.scale[self.kept]
         if len(self.kept):
             out[self.kept] = scale * dpotrs(self.factor, scale * v[self.kept], lower=True)[0]
@@ -125,7 +125,7 @@ class Diagonal:
             lambda h: risk.storage.column_sums(h, h), list(curvatures), risk.work * risk.k
         )
         sums, squares, _ = np.stack(passes, -1)
-        risk.refuse_overflow(squares)
+        risk.refuse_overflow(squares.ravel())
         self.totals = np.maximum(curvatures.sum(1), 1e-300)
         self.means = sums / self.totals
         centred = centre_squares(squares.ravel(), sums.ravel(), self.means.ravel())

@@ -89,13 +89,13 @@ class Stopping:
             estimate /= max(second / first, third / second, BEST_CONTRACTION)
         return Goal(estimate, max(tol * scale, noise))
 
-    def is_met(self, iteration: int, point: Point, step: Step) -> bool:
+    def is_met(self, iteration: int, point: Point, step: Step, goal: Goal) -> bool:
         if self.control.report is not None:
             self.control.report(iteration, point.value, step.gain)
         stalled = self.least_gain <= step.gain <= self.noise(point)
         self.stalls = self.stalls + 1 if stalled else 0
         self.least_gain = min(self.least_gain, step.gain)
-        close = step.reliable and step.gain <= self.goal(point).estimate
+        close = step.reliable and step.gain <= goal.estimate
         self.gains = [*self.gains[1:], step.gain]
         return close or self.stalls >= MAX_STALLS
 
@@ -106,9 +106,10 @@ def minimise(objective: Objective, method: Method, point: Point, control: Contro
     overshot, failures = False, 0
     for iteration in range(1, control.max_iter + 1):
         checkpoint()
-        step = method.propose(point, stopping.goal(point), overshot)
+        goal = stopping.goal(point)
+        step = method.propose(point, goal, overshot)
         direction, noise = step.direction, stopping.noise(point)
-        if stopping.is_met(iteration, point, step):
+        if stopping.is_met(iteration, point, step, goal):
             return Result(point.coef + direction, iteration, True, point, direction)
         point, length = _search(objective, point, step, noise)
         overshot, failures = length < 1, failures + (length == 0)

@@ -54,9 +54,7 @@ class Preconditioner:
         self.sampler = Sampler(self.risk)
         self.inverse: Inverse | None = None
         self.point: Point | None = None  # where it was measured
-        self.sample: int | None = None
         self.measured_at = self.risk.passes
-        self.cost = 0.0  # of measuring it, in passes
 
     def retarget(self, objective: Penalised) -> None:
         """Move on to another penalty for the same risk."""
@@ -71,11 +69,6 @@ class Preconditioner:
     @property
     def is_whole(self) -> bool:
         return isinstance(self.inverse, Whole)
-
-    @property
-    def is_trifling(self) -> bool:
-        """Whether to measure it at every step, as there is none yet or Newton's costs no more."""
-        return self.inverse is None or (self.is_whole and self.sample is None and self.cost < 1.5)
 
     def renew(self, point: Point, overshot: bool, credit: float = 0) -> bool:
         """Measure the best inverse that the passes so far have paid for, if that is due."""
@@ -93,12 +86,11 @@ class Preconditioner:
             if risk.passes - self.measured_at + credit < wait or self._is_at(point, overshot):
                 return False
         self.sampler.advance(overshot)
-        self.point, self.measured_at, self.cost = point, risk.passes, cost
-        self.sample = self.sampler.size()
-        self.inverse = kind(risk, point, self.sample)
-        if not self.inverse.penalise(self.objective) and self.sample is not None:
+        self.point, self.measured_at, sample = point, risk.passes, self.sampler.size()
+        self.inverse = kind(risk, point, sample)
+        if not self.inverse.penalise(self.objective) and sample is not None:
             self.sampler.give_up()
-            self.inverse, self.sample = kind(risk, point, None), None
+            self.inverse = kind(risk, point, None)
             self.inverse.penalise(self.objective)
         return True
 

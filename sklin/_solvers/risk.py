@@ -10,9 +10,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import ddot
 
 from sklin._design.design import Design
 from sklin._design.storage import Storage, sum_ranges
+from sklin._kernels.common.scan import all_finite
 from sklin._kernels.linear.losses import Loss
 from sklin._kernels.linear.rows import Rows, draw_rows
 from sklin._solvers.newton import Point
@@ -59,7 +61,7 @@ class Risk:
             if self.offset is not None:
                 coef[-self.k :] -= np.average(self.offset, 0, self.design.weight)
         point = self.evaluate(coef)
-        if not np.abs(point.gradient).max() < 1e140:
+        if not ddot(point.gradient, point.gradient) < 1e280:
             self.design.square_norms  # noqa: B018  (raises if X is to blame)
         if guess is not None and (other := self.evaluate(guess)).value < point.value:
             return other
@@ -143,11 +145,11 @@ class Risk:
             rows, share = draw_rows(curvature, sample, self.passes)
             gram = self.storage.gram(None, self._ones, rows, columns)
             gram *= share
-        self.refuse_overflow(gram.diagonal())
+        self.refuse_overflow(gram.ravel())
         return gram
 
     def refuse_overflow(self, squares: np.ndarray) -> None:
-        if not squares.max() < math.inf:
+        if not all_finite(squares):
             self.design.square_norms  # noqa: B018  (raises if X is to blame)
             raise ValueError("X and y are too large together: products overflow. Rescale them.")
 
@@ -212,7 +214,7 @@ class Penalised:
         """Turn a point of the risk into one of this objective, or back with a `sign` of −1."""
         coef, value, gradient, rows = point
         pull = self.l2 * coef
-        penalty = float(pull @ coef) / 2 + (float(self.l1 @ np.abs(coef)) if self.has_l1 else 0)
+        penalty = ddot(pull, coef) / 2 + (ddot(self.l1, np.abs(coef)) if self.has_l1 else 0)
         gradient = gradient + pull if sign > 0 else gradient - pull
         return Point(coef, value + sign * penalty, gradient, rows)
 
@@ -226,7 +228,7 @@ class Penalised:
         coefficients sum to zero over the classes. Curvature in those directions changes no step
         from such a point, and makes the matrix regular.
         """
-        diagonal, k = np.einsum("ii->i", hessian), self.risk.k
+        diagonal, k = hessian.reshape(-1)[:: len(hessian) + 1], self.risk.k
         diagonal += self.l2
         if k > 1:
             by_feature = np.einsum("jajb->jab", hessian.reshape(len(hessian) // k, k, -1, k))

@@ -75,7 +75,7 @@ def _run_epochs(
         goal = stopping.goal(point)
         step = judge.propose(point, goal, False)
         direction = step.direction
-        if stopping.is_met(iteration, point, step) or point.value <= objective.floor:
+        if stopping.is_met(iteration, point, step, goal) or point.value <= objective.floor:
             return Result(coef, iteration, True, point, direction)
         shortfall = math.sqrt(goal.estimate / step.gain) if step.gain > 0 else 1
         trigger, due = change * min(max(shortfall, 1e-3), 0.7), max(due, 2 * iteration)

@@ -91,8 +91,7 @@ class QuasiNewton(TruncatedNewton):
     Its gain can be far too small where it has not yet learnt the curvature, so a claim of
     convergence that no bound supports is put to a Newton step.
 
-    If `adaptive`, it is Newton's method where Hessians are cheap, and turns into truncated Newton
-    where steps prove many.
+    If `adaptive`, it turns into truncated Newton where steps prove many.
     """
 
     def __init__(self, objective: Penalised, adaptive: bool, n_penalties: int = 1) -> None:
@@ -118,30 +117,21 @@ class QuasiNewton(TruncatedNewton):
             self.pairs.clear()
         if self.adaptive and self.steps > QUASI_NEWTON_STEPS:
             return super().propose(point, goal, overshot)
-        if preconditioner.is_trifling and (self.adaptive or self.steps % 3 == 1):
-            step = self._renewed(point, overshot, math.inf if preconditioner.is_whole else 0)
-        else:
+        if last is not None:
+            self._remember(point.coef - last.coef, point.gradient - last.gradient)
+        step = None if preconditioner.inverse is None else self._two_loops(point.gradient)
+        slow = max(SLOW * self.last_gain, goal.estimate / SLOW)
+        if (step is None or overshot or step.gain > slow) and preconditioner.renew(point, overshot):
+            if preconditioner.is_whole:
+                self.pairs.clear()
             step = None
-            if last is not None:
-                self._remember(point.coef - last.coef, point.gradient - last.gradient)
-        if step is None:
-            step = self._two_loops(point.gradient)
-            if overshot or step.gain > max(SLOW * self.last_gain, goal.estimate / SLOW):
-                step = self._renewed(point, overshot) or step
+        step = step or self._two_loops(point.gradient)
         self.last_gain = step.gain
         if step.gain > goal.estimate or self._sure(point, point.gradient, goal):
             return step
         self.steps += QUASI_NEWTON_STEPS // 2
         preconditioner.renew(point, overshot, credit=20)
         return super().propose(point, goal, overshot)
-
-    def _renewed(self, point: Point, overshot: bool, credit: float = 0) -> Step | None:
-        """The step after renewing the preconditioner, if that is due."""
-        if not self.preconditioner.renew(point, overshot, credit):
-            return None
-        if self.preconditioner.is_whole:
-            self.pairs.clear()
-        return self._two_loops(point.gradient)
 
     def _remember(self, move: np.ndarray, turn: np.ndarray) -> None:
         """Keep a change of coefficients with the change of gradient that it caused."""
