@@ -8,13 +8,13 @@ import numpy as np
 
 from sklin._kernels.common.scan import all_finite
 from sklin._kernels.linear.losses import LogLoss, MultinomialLoss, SquaredLoss, TweedieLoss
-from sklin._solvers.tempering import Tempered
 from sklin._solvers.newton import Control, Point, Result, minimise
 from sklin._solvers.penalty import Penalty
 from sklin._solvers.proximal_newton import ProximalNewton
 from sklin._solvers.risk import CALL_COST, Penalised, Risk
 from sklin._solvers.sag import solve_dual, solve_sag
 from sklin._solvers.smooth_steps import ExactNewton, QuasiNewton, TruncatedNewton
+from sklin._solvers.tempering import Tempered
 
 Method = ExactNewton | TruncatedNewton | ProximalNewton
 

@@ -11,7 +11,8 @@ from scipy.linalg.blas import ddot
 
 from sklin._design.design import Design
 from sklin._kernels.linear.descent import descend
-from sklin._kernels.linear.quadratic import ColumnQuadratic, GramQuadratic, Quadratic
+from sklin._kernels.linear.iterate import Iterate
+from sklin._kernels.linear.quadratic import ColumnQuadratic, GramQuadratic
 from sklin._solvers.inverses import Cholesky
 from sklin._solvers.newton import Goal, Point, Step
 from sklin._solvers.penalty import Penalty
@@ -134,30 +135,43 @@ class ProximalNewton:
         """The direction, the change in the risk's model, and the duality gap that is left."""
         risk, k = self.risk, self.risk.k
         slots = (k * self.features[:, None] + np.arange(k)).ravel()
-        size, direction = len(slots), np.zeros(risk.size)
-        gradient = point.gradient - self.objective.l2 * point.coef  # the risk's
-        gram, pull, w = hessian[:size, :size], -gradient[slots], point.coef[slots]
-        free, response = np.zeros(0), np.zeros((0, size))
-        if risk.intercept:  # their best step is `free − response @ move`
+        size, direction, gap = len(slots), np.zeros(risk.size), 0.0
+        gram, cross, pull = hessian[:size, :size], hessian[size:, :size], -point.gradient[slots]
+        free, response = np.zeros(0), cross  # the intercepts' best step is free − response @ move
+        if risk.intercept:
             block = hessian[size:, size:]
-            inverse = Cholesky(block + (block.diagonal().min() / k if k > 1 else 0), k).solve
-            inverse_block = np.array([inverse(unit) for unit in np.eye(k)])
-            free, response = -inverse_block @ gradient[-k:], inverse_block @ hessian[size:, :size]
-            gram = gram - hessian[:size, size:] @ response
-            pull -= hessian[:size, size:] @ free
-        varies = gram.diagonal() > 1e-11 * hessian.diagonal()[:size]  # or else is rounding
-        norms = gram.diagonal() * varies
-        gap = 0.0
+            solve = Cholesky(block + (block.diagonal().min() / k if k > 1 else 0), k).solve
+            inverse = np.array([solve(unit) for unit in np.eye(k)])
+            free, response = -inverse @ point.gradient[-k:], inverse @ cross
+            gram, pull = gram - cross.T @ response, pull - free @ cross
         if size:
-            # As least squares, ½‖b − Aw‖² may have any constant term that keeps it positive.
-            fitted = gram @ w
-            squares = 100 * abs(point.value) + abs(ddot(w, fitted + 2 * pull))
-            quadratic = GramQuadratic(gram, norms, (fitted + pull)[:, None], squares)
-            new, gap = self._descend(quadratic, slots, w, True)
-            direction[slots] = new - w
+            varies = gram.diagonal() > 1e-11 * hessian.diagonal()[:size]  # or else is rounding
+            if self.objective.has_l2:  # as a penalty, it would let the gap vanish into rounding
+                gram = gram + np.diag(self.objective.l2[slots])
+            direction[slots], gap = self._descend_on_gram(point, slots, gram, varies, pull)
         move = np.append(direction[slots], free - response @ direction[slots])
         direction[risk.p * k :] = move[size:]
-        return direction, float(gradient @ direction + move @ hessian @ move / 2), gap
+        slope = (point.gradient - self.objective.l2 * point.coef) @ direction
+        return direction, float(slope + move @ hessian @ move / 2), gap
+
+    def _descend_on_gram(
+        self,
+        point: Point,
+        slots: np.ndarray,
+        gram: np.ndarray,
+        varies: np.ndarray,
+        pull: np.ndarray,
+    ) -> tuple[np.ndarray, float]:
+        """The move of these coefficients, and the gap that is left."""
+        w = point.coef[slots]
+        fitted = gram @ w
+        # As least squares, ½‖b − Aw‖² may have any constant term that keeps it positive.
+        squares = 100 * abs(point.value) + abs(ddot(w, fitted + 2 * pull))
+        quadratic = GramQuadratic(gram, gram.diagonal() * varies, (fitted + pull)[:, None], squares)
+        iterate = Penalty(self.objective.l1[slots], np.zeros(len(w))).iterate(quadratic)
+        _, _, relative_gap = _descend(iterate, w, 1, 0)  # which only measures
+        new, gap, _ = _descend(iterate, w, GRAM_FORCING * relative_gap, MAX_SWEEPS)
+        return new - w, gap
 
     def _on_columns(self, point: Point) -> tuple[np.ndarray, float, float]:
         """As `_on_gram`. Classes take turns, each seeing the others' moves in its rows' slopes."""
@@ -201,25 +215,19 @@ class ProximalNewton:
             design.storage.kernel, design.drift, design.square_norms, curvature,
             design.total_weight, targets[None],
         )  # fmt: skip
-        coef[slots], gap = self._descend(quadratic, slots, w, False)
+        iterate = Penalty(self.objective.l1[slots], self.objective.l2[slots]).iterate(quadratic)
+        # Shuffled, since sweeps in a fixed order are slow on columns that share a mean.
+        coef[slots], gap, _ = _descend(iterate, w, 0, self.sweeps, self.swept)
         move = coef[slots] - w
         if design.centred:
             coef[self.objective.n_slopes + slots[0] % self.risk.k] += free - design.drift @ move
         return design.matvec(move) + free, gap
 
-    def _descend(
-        self, quadratic: Quadratic, slots: np.ndarray, w: np.ndarray, to_the_end: bool
-    ) -> tuple[np.ndarray, float]:
-        """Descend from w, `to_the_end` or for a few sweeps. Returns the point and its gap."""
-        point = Penalty(self.objective.l1[slots], self.objective.l2[slots]).iterate(quadratic)
-        coefs, report, strengths = w.reshape(1, -1, 1).copy(), np.zeros((1, 3)), np.ones((1, 2))
 
-        def run(tol: float, sweeps: int, seed: int | None = None) -> None:
-            descend(point, strengths, coefs, report, 0, 1, tol, sweeps, math.inf, seed)
-
-        if to_the_end:
-            run(1, 0)  # which only measures the gap
-            run(GRAM_FORCING * report[0, 2], MAX_SWEEPS)
-        else:  # in a fixed order, the first sweeps are slow on columns that share a mean
-            run(0, self.sweeps, self.swept)
-        return coefs.ravel(), report[0, 1]
+def _descend(
+    iterate: Iterate, w: np.ndarray, tol: float, sweeps: int, seed: int | None = None
+) -> tuple[np.ndarray, float, float]:
+    """The point reached from w, its duality gap, and that gap over what `tol` asks."""
+    coefs, report = w.reshape(1, -1, 1).copy(), np.zeros((1, 3))
+    descend(iterate, np.ones((1, 2)), coefs, report, 0, 1, tol, sweeps, math.inf, seed)
+    return coefs.ravel(), report[0, 1], report[0, 2]

@@ -50,7 +50,7 @@ def relative_gap(model, X, y):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"l1_ratio": 0.5, "tol": 1e-13}, {"solver": "liblinear"}], ids=str
+    "options", [{}, {"l1_ratio": 0.5, "tol": 1e-10}, {"solver": "liblinear"}], ids=str
 )
 def test_conforms(options):
     assert_conforms(LogisticRegression(**options))

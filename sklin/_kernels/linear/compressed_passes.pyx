@@ -9,6 +9,9 @@ from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.linear.compressed cimport Compressed
 from sklin._kernels.linear.matrix cimport Row
 
+cdef enum:
+    BATCH = 64  # rows of a Gram matrix's product that are gathered at once
+
 
 def add_column_sums(
     Compressed X, bint by_rows, const double[::1] weight, const double[::1] u, double[:, ::1] out,
@@ -56,34 +59,50 @@ def gram_rows(
     """
     cdef Py_ssize_t k = 0 if extra is None else extra.shape[1], width = size + k
     cdef double[:, ::1] out = np.zeros((width - n_old, width))
-    cdef double[::1] scratch = np.empty(X.n_columns), values = np.empty(width + 1)
-    cdef int32_t[::1] at = np.empty(width + 1, np.int32)
-    cdef Py_ssize_t position, i, a, b, count, n_olds, work = 0
+    cdef Py_ssize_t room = BATCH * 16 + width + 1
+    cdef double[::1] scratch = np.empty(X.n_columns), all_values = np.empty(room)
+    cdef int32_t[::1] all_places = np.empty(room, np.int32)
+    cdef Py_ssize_t counts[BATCH]
+    cdef Py_ssize_t old_counts[BATCH]
+    cdef double weights[BATCH]
+    cdef Py_ssize_t i, a, b, count, n_olds, n_held, held, used, work = 0
     cdef double scaled
     cdef double* line
+    cdef double* values
+    cdef int32_t* at
     cdef Row row
     with nogil:
-        for position in range(start, stop):
-            i = position if rows is None else rows[position]
-            row, count, n_olds = X.row(i, &scratch[0]), 0, 0
-            for a in range(row.size):  # a branch here would be a coin toss
-                at[count], values[count] = slots[row.columns[a]], row.values[a]
-                count += at[count] >= 0
-            for a in range(count if n_old else 0):
-                if at[a] < n_old:
-                    at[a], at[n_olds] = at[n_olds], at[a]
-                    values[a], values[n_olds] = values[n_olds], values[a]
-                    n_olds += 1
-            for a in range(k):
-                at[count], values[count] = size + a, extra[i, a]
-                count += 1
-            # Each pair is met once, and lands on whichever side of the diagonal.
-            for a in range(n_olds, count):
-                scaled = values[a] if weight is None else weight[i] * values[a]
-                line = &out[at[a] - n_old, 0]
-                for b in range(a + 1):
-                    line[at[b]] += scaled * values[b]
-            count_work(&work, row.size + count * (count - n_olds))
+        while start < stop:
+            # Reading a row back as soon as it is written stalls the processor, so a batch is
+            # gathered first.
+            n_held = used = 0
+            while start < stop and n_held < BATCH and used + width < room:
+                i = start if rows is None else rows[start]
+                row, count, n_olds = X.row(i, &scratch[0]), 0, 0
+                at, values = &all_places[used], &all_values[used]
+                for a in range(row.size):  # a branch here would be a coin toss
+                    b = slots[row.columns[a]]
+                    at[count], values[count] = b, row.values[a]
+                    count += b >= 0
+                for a in range(count if n_old else 0):
+                    if at[a] < n_old:
+                        at[a], at[n_olds] = at[n_olds], at[a]
+                        values[a], values[n_olds] = values[n_olds], values[a]
+                        n_olds += 1
+                for a in range(k):
+                    at[count + a], values[count + a] = size + a, extra[i, a]
+                counts[n_held], old_counts[n_held] = count + k, n_olds
+                weights[n_held] = 1 if weight is None else weight[i]
+                start, n_held, used = start + 1, n_held + 1, used + count + k
+                count_work(&work, row.size + count * (count - n_olds))
+            at, values = &all_places[0], &all_values[0]
+            for held in range(n_held):
+                # Each pair is met once, and lands on whichever side of the diagonal.
+                for a in range(old_counts[held], counts[held]):
+                    scaled, line = weights[held] * values[a], &out[at[a] - n_old, 0]
+                    for b in range(a + 1):
+                        line[at[b]] += scaled * values[b]
+                at, values = at + counts[held], values + counts[held]
         _fold(&out[0, n_old], width - n_old, width)
     return out.base
 
