@@ -65,8 +65,13 @@ class Design:
         """The diagonal of AᵀWA: exactly zero for a column that centring removes."""
         return self._summary()[1]
 
-    def matvec(self, v: np.ndarray) -> np.ndarray:
-        """Av, for a vector or a p × k matrix."""
+    def matvec(self, v: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
+        """Av, or A[:, columns] v, for a vector or a matrix."""
+        if columns is not None:
+            if self.storage.take_cost(columns) < self.storage.entries:
+                return self.take_columns(columns).matvec(v)
+            given, v = v, np.zeros((self.shape[1], *v.shape[1:]))
+            v[columns] = given
         product = self.storage.times(_as_matrix(v))
         if self.centred:
             product -= self.drift @ v

@@ -44,9 +44,27 @@ class Moments:
         drift = self.drift[len(self.gram) + 1 :]
         return drift if self.y_shift is None else self.y_shift + drift
 
+    def pulls(self, coef: np.ndarray) -> np.ndarray:
+        """AᵀW(b − Aw), for p × k coefficients."""
+        return self.correlation - self.gram @ coef
+
     def with_sums(self, sums: np.ndarray) -> "Moments":
         """The moments of other rows of the same table."""
         return Moments(sums, len(self.gram), self.centred, self.x_shift, self.y_shift)
+
+
+class GivenMoments(Moments):
+    """A problem that is known only by its products, and has no means."""
+
+    def __init__(
+        self,
+        gram: np.ndarray,
+        correlation: np.ndarray,
+        target_squares: np.ndarray,
+        n_samples: float,
+    ) -> None:
+        self.gram, self.correlation, self.target_squares = gram, correlation, target_squares
+        self.square_norms, self.total_weight = gram.diagonal(), n_samples
 
 
 def refuse_overflow(squares: np.ndarray, n_features: int, diagnose: Callable[[], None]) -> None:

@@ -18,13 +18,20 @@ class Regression:
         self.correlation = design.rmatvec(self.weighted_y)
         self.square_norms, self.x_mean = design.square_norms, design.mean
 
+    def pulls(self, coef: np.ndarray) -> np.ndarray:
+        """AᵀW(b − Aw), for p × k coefficients."""
+        return self.design.rmatvec(self.design.weighted(self.y - self.design.matvec(coef)))
+
 
 def least_squares_problem(design: Design, y: np.ndarray, passes: float) -> Moments | Regression:
     """The problem as `Moments` if they cost no more than that many passes over X, or are tiny."""
-    p = design.shape[1]
-    if p > 128:
+    if design.shape[1] > 128:
         design = design.compacted()
-    storage = design.storage
-    if p <= 64 or (p * p <= storage.entries and storage.gram_cost() <= passes * storage.entries):
+    if suits_moments(design, passes):
         return design.moments(*design.centre_targets(y))
     return Regression(design, y)
+
+
+def suits_moments(design: Design, passes: float) -> bool:
+    storage, p = design.storage, design.shape[1]
+    return p <= 64 or (p * p <= storage.entries and storage.gram_cost() <= passes * storage.entries)

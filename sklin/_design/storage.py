@@ -28,6 +28,12 @@ class Storage(ABC):
         """How many rows to read at once, if they are to be read again from cache."""
         return min(max(2**14 * self.shape[0] // (1 + self.entries), 8), 256)
 
+    @property
+    def is_tall_array(self) -> bool:
+        """Whether X is dense with ten rows a column or more. Fits make no copy of such an X."""
+        n, p = self.shape
+        return self.entries == n * p and n >= 10 * p
+
     def times(self, v: np.ndarray) -> np.ndarray:
         """The product with a C-ordered p × k matrix."""
         return self._kernel_times(v)

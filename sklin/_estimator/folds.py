@@ -130,6 +130,15 @@ def choose(errors: np.ndarray, rule: str = "min") -> int:
     return int(np.argmax(means <= means[best] + standard_error))
 
 
+def choose_on_grid(errors: np.ndarray, rule: str) -> tuple[int, int]:
+    """The best of n_paths × n_candidates × n_folds errors: the path with the least mean, and
+    the candidate on it that `rule` picks. A fold that could score nothing is left out."""
+    blank = np.isnan(errors).all((0, 1))
+    scored = errors if blank.all() else errors[:, :, ~blank]
+    path = choose(scored.reshape(-1, scored.shape[2])) // scored.shape[1]
+    return path, choose(scored[path], rule)
+
+
 def _row_numbers(index: Any, n_samples: int) -> np.ndarray:
     """Kernels trust row numbers, so those from a user's splitter are checked."""
     rows = np.asarray(index)

@@ -25,5 +25,5 @@ def unstamp(state: dict[str, Any], owner: str) -> dict[str, Any]:
 
 def publish(cls: type) -> None:
     """Make pickles name one of sklin's classes by its public module, not by its file."""
-    if cls.__module__.startswith(("sklin.linear_model.", "sklin.tree.")):
+    if cls.__module__.startswith(("sklin.linear_model.", "sklin.tree.", "sklin.inference.")):
         cls.__module__ = ".".join(cls.__module__.split(".")[:2])

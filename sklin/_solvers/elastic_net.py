@@ -4,6 +4,7 @@ It minimises ½‖b − Aw‖²_W / ΣW + penalty(w) for each of a sequence of s
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,19 @@ class Path(NamedTuple):
 
 
 def largest_strength(problem: Moments | Regression, penalty: Penalty) -> float:
-    """The smallest l1 at which zero is the solution, if every block is penalised."""
-    return float(penalty.entry_strengths(problem.correlation).max()) / problem.total_weight
+    """The smallest l1 at which every penalised block is zero."""
+    pulls, factors = problem.correlation, penalty.l1_factors
+    if factors is not None and not factors.all():
+        if not factors.any():
+            return 0.0
+        # No pull exceeds ‖A‖‖b‖, so at this strength only the unpenalised blocks are fitted.
+        bound = math.sqrt(problem.square_norms.sum()) * math.sqrt(problem.target_squares.sum())
+        strengths = np.array([[bound / factors[factors > 0].min() / problem.total_weight, 0]])
+        pulls = problem.pulls(
+            solve_path(problem, strengths, penalty, Control(1e-10, 1000)).coefs[0]
+        )
+    entry = penalty.entry_strengths(pulls)
+    return float(entry[entry < np.inf].max()) / problem.total_weight
 
 
 def solve_path(
@@ -44,10 +56,12 @@ def solve_path(
     control: Control,
     start: np.ndarray | None = None,
     tasks: slice = slice(None),
+    advance: Callable[[int], None] | None = None,
 ) -> Path:
     """Solve for each row (l1, l2) of `strengths` in turn, from the p × n_tasks point `start`.
 
-    The targets in `tasks` are fitted jointly, sharing their zeros.
+    The targets in `tasks` are fitted jointly, sharing their zeros. `advance` is told of the rows
+    as they are solved.
     """
     correlation = problem.correlation[:, tasks]
     coefs, reports = np.zeros((len(strengths), *correlation.shape)), np.zeros((len(strengths), 3))
@@ -55,10 +69,10 @@ def solve_path(
         coefs[0] = start
     strengths = strengths * problem.total_weight
     if isinstance(problem, Moments):
-        _descend_on_gram(problem, tasks, strengths, penalty, control, coefs, reports)
+        _descend_on_gram(problem, tasks, strengths, penalty, control, coefs, reports, advance)
     else:
         working_set = WorkingSet(problem, penalty, tasks, control)
-        _GrowingSearch(working_set, strengths, control, coefs, reports).run()
+        _GrowingSearch(working_set, strengths, control, coefs, reports).run(advance)
     return Path(
         coefs, reports[:, 0].astype(int), reports[:, 1] / problem.total_weight, reports[:, 2]
     )
@@ -72,6 +86,7 @@ def _descend_on_gram(
     control: Control,
     coefs: np.ndarray,
     reports: np.ndarray,
+    advance: Callable[[int], None] | None,
 ) -> None:
     gram, norms, correlation = problem.gram, problem.square_norms, problem.correlation[:, tasks]
     blocks, ordered = None, coefs
@@ -82,18 +97,14 @@ def _descend_on_gram(
         ordered = coefs.take(order, 1)
     quadratic = GramQuadratic(gram, norms, correlation, problem.target_squares[tasks].sum())
     point = penalty.iterate(quadratic, blocks)
-    descend(
-        point,
-        strengths,
-        ordered,
-        reports,
-        0,
-        1,
-        control.tol,
-        control.max_iter,
-        math.inf,
-        control.seed,
-    )
+    size = BATCH if advance else len(strengths)
+    for first in range(0, len(strengths), size):
+        descend(
+            point, strengths[: first + size], ordered, reports, first, 1,
+            control.tol, control.max_iter, math.inf, control.seed,
+        )  # fmt: skip
+        if advance:
+            advance(min(size, len(strengths) - first))
     if blocks is not None:
         coefs[:, order] = ordered
 
@@ -120,13 +131,13 @@ class _GrowingSearch:
         n, p = working_set.design.shape
         self.least_growth = max(32, min(n // 2, max(p // 20, math.isqrt(40 * p))))
         storage = working_set.design.storage
-        if n >= 10 * p and storage.gram_cost() <= 32 * storage.entries:
+        if storage.is_tall_array and storage.gram_cost() <= 32 * storage.entries:
             self.least_growth = p  # a Gram matrix is quicker made at once than in pieces
         # For each block, the l1 below which it wants to enter, and whether it is in use.
         self.entry = self.penalty.entry_strengths(working_set.correlation)
         self.in_use = self.penalty.norms(coefs[0]) > 0
 
-    def run(self) -> None:
+    def run(self, advance: Callable[[int], None] | None) -> None:
         if self.in_use.any():
             self.working_set.choose(np.flatnonzero(self.in_use))
             start = self.coefs[:1, self.working_set.columns]
@@ -144,6 +155,8 @@ class _GrowingSearch:
             stalled = resumed and self.reports[row, 0] == sweeps
             self.check(points, tol == self.control.tol, stalled)
             stalled &= self.solved == row
+            if advance:
+                advance(self.solved - row)
 
     def admit(self, first_l1: float, last_l1: float, n_penalties: int) -> bool:
         """Renew the working set. Returns whether it is likely to need no more for `first_l1`."""

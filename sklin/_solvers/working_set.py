@@ -54,14 +54,13 @@ class WorkingSet:
             size**2 <= entries * (1 if self.gram is None else 2)
             and gram_cost <= USUAL_PASSES * n_penalties * entries
         )
-        is_dense = storage.entries == n * p
-        too_tall_to_copy = is_dense and n >= 10 * p and 10 * size > p
+        too_tall_to_copy = storage.is_tall_array and 10 * size > p
         copy, self.copy, self.max_work = self.copy, None, math.inf
         if affordable and (
             self.control.prefer_gram or quicker or too_tall_to_copy or patience <= 0
         ):
             del copy
-            self._hold_gram(blocks, is_dense and n < 10 * p)
+            self._hold_gram(blocks, storage.entries == n * p and not storage.is_tall_array)
         else:
             if not np.array_equal(columns, self.columns):
                 copy = None  # freed before the next is made
@@ -97,14 +96,7 @@ class WorkingSet:
         """AᵀW(b − Aw) for all of A, as p × m × n_tasks, given m points on the columns held."""
         n_points, size, n_tasks = coefs.shape
         w = coefs.transpose(1, 0, 2).reshape(size, -1)
-        if self.copy is not None:
-            fitted = self.copy.matvec(w)
-        elif self.design.storage.take_cost(self.columns) < self.design.storage.entries:
-            fitted = self.design.take_columns(self.columns).matvec(w)
-        else:
-            padded = np.zeros((self.design.shape[1], w.shape[1]))
-            padded[self.columns] = w
-            fitted = self.design.matvec(padded)
+        fitted = self.design.matvec(w, self.columns) if self.copy is None else self.copy.matvec(w)
         residuals = self.design.weighted(fitted).reshape(-1, n_points, n_tasks)
         np.subtract(self.weighted_y.T[:, None], residuals, out=residuals)
         return self.design.rmatvec(residuals.reshape(len(fitted), -1)).reshape(

@@ -1,8 +1,12 @@
 """Linear models, with the names and parameters of `sklearn.linear_model`."""
 
-from sklin.linear_model._elastic_net import ElasticNet, Lasso
+from sklin.linear_model._elastic_net import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
+from sklin.linear_model._group_lasso import GroupLasso, GroupLassoCV
 from sklin.linear_model._huber import HuberRegressor
+from sklin.linear_model._lars import Lars, LassoLars
+from sklin.linear_model._lars_paths import lars_path, lars_path_gram
+from sklin.linear_model._lars_selection import LarsCV, LassoLarsCV, LassoLarsIC
 from sklin.linear_model._least_squares import LinearRegression
 from sklin.linear_model._logistic import LogisticRegression
 from sklin.linear_model._logistic_cv import LogisticRegressionCV
@@ -11,8 +15,20 @@ from sklin.linear_model._mistake_driven import (
     PassiveAggressiveRegressor,
     Perceptron,
 )
+from sklin.linear_model._multi_task import (
+    MultiTaskElasticNet,
+    MultiTaskElasticNetCV,
+    MultiTaskLasso,
+    MultiTaskLassoCV,
+)
 from sklin.linear_model._one_class import SGDOneClassSVM
 from sklin.linear_model._paths import enet_path, lasso_path
+from sklin.linear_model._pursuit import (
+    OrthogonalMatchingPursuit,
+    OrthogonalMatchingPursuitCV,
+    orthogonal_mp,
+    orthogonal_mp_gram,
+)
 from sklin.linear_model._quantile import QuantileRegressor
 from sklin.linear_model._ransac import RANSACRegressor
 from sklin.linear_model._sgd import SGDClassifier, SGDRegressor
@@ -20,12 +36,27 @@ from sklin.linear_model._theil_sen import TheilSenRegressor
 
 __all__ = [
     "ElasticNet",
+    "ElasticNetCV",
     "GammaRegressor",
+    "GroupLasso",
+    "GroupLassoCV",
     "HuberRegressor",
+    "Lars",
+    "LarsCV",
     "Lasso",
+    "LassoCV",
+    "LassoLars",
+    "LassoLarsCV",
+    "LassoLarsIC",
     "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "MultiTaskElasticNet",
+    "MultiTaskElasticNetCV",
+    "MultiTaskLasso",
+    "MultiTaskLassoCV",
+    "OrthogonalMatchingPursuit",
+    "OrthogonalMatchingPursuitCV",
     "PassiveAggressiveClassifier",
     "PassiveAggressiveRegressor",
     "Perceptron",
@@ -38,5 +69,9 @@ __all__ = [
     "TheilSenRegressor",
     "TweedieRegressor",
     "enet_path",
+    "lars_path",
+    "lars_path_gram",
     "lasso_path",
+    "orthogonal_mp",
+    "orthogonal_mp_gram",
 ]

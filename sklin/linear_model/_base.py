@@ -9,6 +9,8 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from sklin._design.design import Design, store
+from sklin._design.moments import Moments
+from sklin._design.regression import Regression
 from sklin._estimator.base import Estimator
 from sklin._estimator.features import Matrix, check_finite, predict_features
 from sklin._kernels.common.scan import all_finite
@@ -87,6 +89,15 @@ class LinearModel(Estimator):
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
+    def _store_centred(
+        self, coef: np.ndarray, problem: Moments | Regression, dtype: np.dtype, ndim: int
+    ) -> None:
+        """Keep the solution of a least-squares problem whose y had `ndim` dimensions."""
+        y_mean = problem.y_mean if ndim == 2 else problem.y_mean[0]
+        self._store_solution(coef, problem.x_mean, y_mean, dtype)
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
+
     def predict(self, X: Any) -> np.ndarray:
         """Predict the target of each row of X, or each of its targets if there are several."""
         return self._linear_predictor(X)

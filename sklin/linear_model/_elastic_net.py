@@ -1,32 +1,15 @@
-"""The lasso and the elastic net."""
+"""The lasso and the elastic net, at one alpha or with alpha chosen by cross-validation."""
 
 from typing import Any, Self
 
-import numpy as np
-import scipy.sparse as sp
-from sklearn import get_config
 from sklearn.base import MultiOutputMixin
 from sklearn.utils.metadata_routing import UNUSED
 
-from sklin._estimator.base import fit_method
-from sklin._estimator.features import check_fitted, fit_features
-from sklin._estimator.targets import real_targets, sample_weights
-from sklin._solvers.elastic_net import Path, solve_path
-from sklin._solvers.penalty import Penalty
-from sklin._threads import parallel_map, serial_blas
-from sklin.linear_model._base import LinearRegressor, make_design
-from sklin.linear_model._descent import (
-    DESCENT,
-    make_control,
-    make_problem,
-    refuse_faint_data,
-    split_strengths,
-    warn_unless_converged,
-)
-from sklin.linear_model._paths import enet_path
+from sklin.linear_model._descent_base import DescentCV, DescentRegressor
+from sklin.linear_model._paths import enet_path, lasso_path
 
 
-class ElasticNet(MultiOutputMixin, LinearRegressor):
+class ElasticNet(MultiOutputMixin, DescentRegressor):
     """Least squares with a mix of L1 and L2 penalties, fitted by coordinate descent.
 
     The fit minimises, for each target separately::
@@ -50,7 +33,6 @@ class ElasticNet(MultiOutputMixin, LinearRegressor):
         The sweeps made.
     """
 
-    _parameters = DESCENT
     __metadata_request__fit = {"check_input": UNUSED}
 
     path = staticmethod(enet_path)
@@ -69,6 +51,7 @@ class ElasticNet(MultiOutputMixin, LinearRegressor):
         positive: bool = False,
         random_state: Any = None,
         selection: str = "cyclic",
+        penalty_factor: Any = None,
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
@@ -81,55 +64,15 @@ class ElasticNet(MultiOutputMixin, LinearRegressor):
         self.positive = positive
         self.random_state = random_state
         self.selection = selection
+        self.penalty_factor = penalty_factor
 
-    @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Fit to dense or sparse X, and one target or a column for each of several.
 
         A `sample_weight` counts as that many repeats of its row. `check_input=False` permits
         skipping the checks; they cost next to nothing, and are made all the same.
         """
-        X = fit_features(self, X)
-        y = real_targets(y, X.shape[0], multi_output=True)
-        weight = sample_weights(sample_weight, len(y), relative=True)
-        targets = y.reshape(len(y), -1)
-        n_targets = targets.shape[1]
-        start = self._warm_start(n_targets, X.shape[1])
-        control = make_control(
-            self.tol, self.max_iter, self.selection, self.random_state, self.precompute
-        )
-        strengths = split_strengths([self.alpha], self.l1_ratio)
-        penalty = Penalty(positive=self.positive)
-
-        def solve(target: int) -> Path:
-            own = slice(target, target + 1)
-            return solve_path(
-                problem, strengths, penalty, control, None if start is None else start[:, own], own
-            )
-
-        with serial_blas.unless_trifling(targets.size * X.shape[1] ** 2):
-            design = make_design(X, weight, self.fit_intercept, self)
-            problem = make_problem(design, targets, n_targets, self.precompute)
-            refuse_faint_data(design, problem, self.alpha)
-            paths = parallel_map(solve, range(n_targets), n_targets * X.shape[1] ** 2 * 20)
-        warn_unless_converged(paths, control)
-
-        only = 0 if n_targets == 1 else slice(None)
-        self.dual_gap_ = np.array([path.gaps[0] for path in paths], X.dtype)[only]
-        self.n_iter_ = [int(path.n_iter[0]) for path in paths][only]
-        coef = np.array([path.coefs[0, :, 0] for path in paths])[only]
-        y_mean = problem.y_mean if y.ndim == 2 else problem.y_mean[0]
-        self._store_solution(coef, problem.x_mean, y_mean, X.dtype)
-        if not self.fit_intercept:
-            self.intercept_ = 0.0
-        return self
-
-    @property
-    def sparse_coef_(self) -> Any:
-        """`coef_` in CSR form, with one row a target."""
-        check_fitted(self)
-        container = sp.csr_array if get_config()["sparse_interface"] == "sparray" else sp.csr_matrix
-        return container(np.atleast_2d(self.coef_))
+        return super().fit(X, y, sample_weight)
 
 
 class Lasso(ElasticNet):
@@ -159,17 +102,123 @@ class Lasso(ElasticNet):
         positive: bool = False,
         random_state: Any = None,
         selection: str = "cyclic",
+        penalty_factor: Any = None,
     ) -> None:
-        super().__init__(
-            alpha,
-            l1_ratio=1.0,
-            fit_intercept=fit_intercept,
-            precompute=precompute,
-            copy_X=copy_X,
-            max_iter=max_iter,
-            tol=tol,
-            warm_start=warm_start,
-            positive=positive,
-            random_state=random_state,
-            selection=selection,
-        )
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.precompute = precompute
+        self.copy_X = copy_X
+        self.max_iter = max_iter
+        self.tol = tol
+        self.warm_start = warm_start
+        self.positive = positive
+        self.random_state = random_state
+        self.selection = selection
+        self.penalty_factor = penalty_factor
+
+
+class ElasticNetCV(DescentCV):
+    """`ElasticNet` with `alpha`, and perhaps `l1_ratio`, chosen by cross-validation.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_ : float
+        The choice.
+    alphas_ : ndarray of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        The grid, falling.
+    mse_path_ : ndarray of shape (n_l1_ratios, n_alphas, n_folds)
+        The mean squared test errors, without any axis of length one.
+    coef_, intercept_, dual_gap_, n_iter_
+        Those of `ElasticNet`, refitted on all rows.
+    """
+
+    path = staticmethod(enet_path)
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: Any = 0.5,
+        eps: float = 1e-3,
+        alphas: Any = 100,
+        fit_intercept: bool = True,
+        precompute: Any = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        cv: Any = None,
+        copy_X: bool = True,
+        verbose: bool | int = 0,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+        penalty_factor: Any = None,
+        rule: str = "min",
+    ) -> None:
+        self.l1_ratio = l1_ratio
+        self.eps = eps
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.precompute = precompute
+        self.max_iter = max_iter
+        self.tol = tol
+        self.cv = cv
+        self.copy_X = copy_X
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.random_state = random_state
+        self.selection = selection
+        self.penalty_factor = penalty_factor
+        self.rule = rule
+
+
+class LassoCV(DescentCV):
+    """`Lasso` with `alpha` chosen by cross-validation.
+
+    It has the attributes of `ElasticNetCV`, apart from `l1_ratio_`.
+
+    Parameters
+    ----------
+    {parameters}
+    """
+
+    path = staticmethod(lasso_path)
+
+    def __init__(
+        self,
+        *,
+        eps: float = 1e-3,
+        alphas: Any = 100,
+        fit_intercept: bool = True,
+        precompute: Any = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        copy_X: bool = True,
+        cv: Any = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+        penalty_factor: Any = None,
+        rule: str = "min",
+    ) -> None:
+        self.eps = eps
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.precompute = precompute
+        self.max_iter = max_iter
+        self.tol = tol
+        self.copy_X = copy_X
+        self.cv = cv
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.random_state = random_state
+        self.selection = selection
+        self.penalty_factor = penalty_factor
+        self.rule = rule

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sklin._design.moments import Moments
-from sklin._design.regression import Regression
 from sklin._estimator.features import to_matrix
 from sklin._estimator.parameters import (
     ARRAY,
@@ -17,69 +15,50 @@ from sklin._estimator.parameters import (
     check_parameters,
     documented,
     integer,
-    real,
 )
+from sklin._estimator.progress import Progress
 from sklin._estimator.targets import real_targets, sample_weights
-from sklin._solvers.elastic_net import largest_strength, solve_path
-from sklin._solvers.penalty import Penalty
+from sklin._solvers.elastic_net import solve_path
 from sklin._threads import serial_blas
 from sklin.linear_model._base import checked_start, make_design
 from sklin.linear_model._descent import (
     DESCENT,
+    alpha_grid,
     make_control,
-    make_problem,
-    refuse_faint_data,
+    passes_for,
     split_strengths,
     warn_unless_converged,
 )
+from sklin.linear_model._gram import make_problem, refuse_faint_data
+from sklin.linear_model._penalties import GRID, factor_penalty
 
-PATH = DESCENT | {
-    "eps": Parameter(
-        real("(0, inf)"), "The ratio of the smallest alpha to the largest, in an automatic grid."
-    ),
-    "n_alphas": Parameter(integer("[1, inf)") | NONE, "The size of the grid, if `alphas` is None."),
-    "alphas": Parameter(
-        integer("[1, inf)") | ARRAY | NONE,
-        """The alphas, or how many to space evenly in logarithm, down from the smallest that makes
-        every coefficient zero.""",
-    ),
-    "Xy": Parameter(
-        ARRAY | NONE, "Offers `X.T @ y`. It has nothing to do: checking X yields that product."
-    ),
-    "coef_init": Parameter(
-        ARRAY | NONE, "Where to start: (n_features,) or (n_targets, n_features)."
-    ),
-    "verbose": Parameter(VERBOSITY, "Whether to print the sweeps and the gap for each alpha."),
-    "return_n_iter": Parameter(BOOL, "Whether to return the sweeps made for each alpha too."),
-    "check_input": Parameter(
-        BOOL, "False permits skipping the checks, which are made all the same."
-    ),
-}
+PATH = (
+    DESCENT
+    | GRID
+    | {
+        "n_alphas": Parameter(
+            integer("[1, inf)") | NONE, "The size of the grid, if `alphas` is None."
+        ),
+        "alphas": GRID["alphas"]._replace(rule=GRID["alphas"].rule | NONE),
+        "Xy": Parameter(
+            ARRAY | NONE, "Offers `X.T @ y`. It has nothing to do: checking X yields that product."
+        ),
+        "coef_init": Parameter(
+            ARRAY | NONE, "Where to start: (n_features,) or (n_targets, n_features)."
+        ),
+        "verbose": Parameter(VERBOSITY, "Whether to show a progress bar."),
+        "return_n_iter": Parameter(BOOL, "Whether to return the sweeps made for each alpha too."),
+        "check_input": Parameter(
+            BOOL, "False permits skipping the checks, which are made all the same."
+        ),
+    }
+)
 _SOLVER_DEFAULTS: dict[str, Any] = {
     "tol": 1e-4,
     "max_iter": 1000,
     "selection": "cyclic",
     "random_state": None,
 }
-
-
-def alpha_grid(
-    problem: Moments | Regression, penalty: Penalty, alphas: Any, l1_ratio: float, eps: float
-) -> np.ndarray:
-    """The given alphas in falling order, or an automatic grid of that many."""
-    if np.ndim(alphas):
-        grid = np.sort(np.asarray(alphas, float))[::-1]
-        if grid.ndim != 1 or not len(grid) or not (np.isfinite(grid) & (grid >= 0)).all():
-            raise ValueError("alphas must be a list of one or more finite numbers, none negative.")
-        return grid
-    if l1_ratio == 0:
-        raise ValueError(
-            "With l1_ratio=0 no alpha zeroes the coefficients, so alphas must be listed."
-        )
-    largest = largest_strength(problem, penalty) / l1_ratio
-    if largest == 0:  # any alpha gives the same solution
-        return np.full(alphas, np.finfo(float).resolution)
-    return largest * eps ** np.linspace(0, 1, alphas)
 
 
 @documented(PATH)
@@ -99,6 +78,7 @@ def enet_path(
     return_n_iter: bool = False,
     positive: bool = False,
     check_input: bool = True,
+    penalty_factor: Any = None,
     **params: Any,
 ) -> tuple[Any, ...]:
     """Solve the problem of `ElasticNet`, without an intercept, for each alpha of a grid.
@@ -140,20 +120,23 @@ def enet_path(
     )
     if alphas is None:
         alphas = n_alphas or 100
-    penalty = Penalty(positive=positive)
+    penalty = factor_penalty(penalty_factor, X.shape[1], positive)
 
-    with serial_blas:
+    count = len(alphas) if np.ndim(alphas) else alphas
+    with serial_blas, Progress(verbose, "path", count) as progress:
         design = make_design(X, sample_weights(sample_weight, len(y), relative=True), centred=False)
-        problem = make_problem(
-            design, targets, len(alphas) if np.ndim(alphas) else alphas, precompute
-        )
+        problem = make_problem(design, targets, passes_for(count), precompute)
         alphas = alpha_grid(problem, penalty, alphas, l1_ratio, eps)
         refuse_faint_data(design, problem, alphas[-1])
-        path = solve_path(problem, split_strengths(alphas, l1_ratio), penalty, control, start)
+        path = solve_path(
+            problem,
+            split_strengths(alphas, l1_ratio),
+            penalty,
+            control,
+            start,
+            advance=progress.advance,
+        )
     warn_unless_converged([path], control)
-    if verbose:
-        for alpha, sweeps, gap in zip(alphas, path.n_iter, path.gaps):
-            print(f"alpha {alpha:.4g}: {sweeps} sweeps, duality gap {gap:.2g}")
 
     coefs = path.coefs.astype(X.dtype, copy=False).T
     results = alphas, coefs if y.ndim == 2 else coefs[0], path.gaps
@@ -175,6 +158,7 @@ def lasso_path(
     verbose: bool | int = False,
     return_n_iter: bool = False,
     positive: bool = False,
+    penalty_factor: Any = None,
     **params: Any,
 ) -> tuple[Any, ...]:
     """`enet_path` with `l1_ratio=1`: the same X, y and `params`, and the same results.

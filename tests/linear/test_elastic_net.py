@@ -253,7 +253,7 @@ def test_path_options(capsys):
         X, y, alphas=[0.1, 0.3], sample_weight=weight, return_n_iter=True, verbose=True, **options
     )
     assert alphas.tolist() == [0.3, 0.1] and min(n_iter) > 0
-    assert capsys.readouterr().out.count("sweeps") == 2
+    assert "2/2" in capsys.readouterr().err
     single = Lasso(0.1, fit_intercept=False, **options).fit(X, y, weight)
     assert_allclose(coefs[:, 1], single.coef_, atol=1e-8)
     start = lasso_path(X, y, alphas=[0.1])[1][:, 0]

@@ -4,13 +4,14 @@ While signs hold, the elastic net is a quadratic with Hessian AᵀA + l2. A Newt
 minimum, or stops where a coefficient reaches zero; that one is dropped, and the step goes on.
 """
 
-from libc.math cimport copysign, hypot
+from libc.math cimport copysign
 from libc.stdlib cimport free, malloc
 from libc.string cimport memmove
 from scipy.linalg.cython_lapack cimport dpotrs
 
 from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.linear.blas cimport cholesky
+from sklin._kernels.linear.downdate cimport drop_from_factor
 from sklin._kernels.linear.quadratic cimport GramQuadratic
 
 # Added to the diagonal, relatively. Dependent columns then send the step along their null space
@@ -67,7 +68,7 @@ cdef int newton_on_support(
             if blocking < 0:
                 break
             w[support[blocking]] = 0
-            _drop(factor, size, stride, blocking)
+            drop_from_factor(factor, size, stride, blocking)
             size -= 1
             for a in range(blocking, size):
                 support[a], slope[a] = support[a + 1], slope[a + 1]
@@ -75,22 +76,3 @@ cdef int newton_on_support(
     finally:
         free(factor)
     return 0
-
-
-cdef void _drop(double* factor, Py_ssize_t size, Py_ssize_t stride, Py_ssize_t gone) noexcept nogil:
-    """Remove a variable from a lower Cholesky factor: delete its row, and rotate the bulge out."""
-    cdef Py_ssize_t column, row, first
-    cdef double length, cosine, sine, upper
-    cdef double* left
-    cdef double* right
-    for column in range(size):
-        left, first = factor + column * stride, max(gone + 1, column)
-        memmove(left + first - 1, left + first, (size - first) * sizeof(double))
-    for column in range(gone, size - 1):
-        left, right = factor + column * stride, factor + (column + 1) * stride
-        length = hypot(left[column], right[column])
-        cosine, sine = left[column] / length, right[column] / length
-        for row in range(column, size - 1):
-            upper = left[row]
-            left[row] = cosine * upper + sine * right[row]
-            right[row] = cosine * right[row] - sine * upper
