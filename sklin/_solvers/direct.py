@@ -32,8 +32,10 @@ class Solution(NamedTuple):
 
 def blas_threads(design: Design) -> AbstractContextManager[None]:
     """A context for a direct fit: only a large factorisation gains from BLAS's own threads."""
-    serial = design.storage.entries > 8192 and min(design.shape) < 700
-    return serial_blas if serial else nullcontext()
+    side = min(design.shape)
+    return (
+        serial_blas.unless_trifling(design.storage.entries * side) if side < 700 else nullcontext()
+    )
 
 
 def is_affordable(design: Design, passes: float, allowance: float) -> bool:

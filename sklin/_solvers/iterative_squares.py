@@ -38,6 +38,7 @@ class Objective:
         self.start_pull[norms == 0] = 0
         # What scales each column, with its share of the penalty, to unit norm.
         self.scales = np.divide(1, np.sqrt(norms + l2), out=np.zeros(len(norms)), where=norms > 0)
+        self.barely_penalised = np.count_nonzero(norms >= 1e7 * l2) > np.count_nonzero(norms) / 2
         self.start_size = np.linalg.norm(self.scales * self.start_pull)
 
     def curvature_times(self, v: np.ndarray) -> np.ndarray:
@@ -64,12 +65,12 @@ class Objective:
 def conjugate_gradients(objective: Objective, max_iter: int) -> Outcome:
     """Conjugate gradients on the normal equations, preconditioned by their diagonal.
 
-    Preconditioning would change which solution has the least norm. So without a penalty it
+    Preconditioning would change which solution has the least norm. So with next to no penalty it
     starts only if plain steps, which keep to the row space, have not sufficed.
     """
     w, pull = np.zeros(len(objective.scales)), objective.start_pull.copy()
     value, scaling = objective.start_value, objective.scales**2
-    plain_steps = 0 if objective.l2 else max_iter // 2
+    plain_steps = max_iter // 2 if objective.barely_penalised else 0
     preconditioner = np.sign(scaling) / objective.design.square_norms.max(initial=1e-300)
     direction, previous = np.zeros_like(w), np.inf
     for n_iter in range(max_iter):
@@ -99,7 +100,7 @@ def bidiagonalisation(objective: Objective, max_iter: int) -> Outcome:
     target = np.concatenate([roots * objective.b, np.zeros(p)])
 
     def advance(w: np.ndarray, accuracy: float, budget: int) -> tuple[np.ndarray, int]:
-        plain = not damping and accuracy > objective.tol**2 / 100
+        plain = objective.barely_penalised and accuracy > objective.tol**2 / 100
         scales = np.sign(objective.scales) if plain else objective.scales
 
         def stacked(v: np.ndarray) -> np.ndarray:

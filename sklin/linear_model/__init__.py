@@ -1,5 +1,6 @@
 """Linear models, with the names and parameters of `sklearn.linear_model`."""
 
+from sklin.linear_model._bayes import ARDRegression, BayesianRidge
 from sklin.linear_model._elastic_net import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from sklin.linear_model._group_lasso import GroupLasso, GroupLassoCV
@@ -31,10 +32,14 @@ from sklin.linear_model._pursuit import (
 )
 from sklin.linear_model._quantile import QuantileRegressor
 from sklin.linear_model._ransac import RANSACRegressor
+from sklin.linear_model._ridge import Ridge, RidgeClassifier, ridge_regression
+from sklin.linear_model._ridge_cv import RidgeClassifierCV, RidgeCV
 from sklin.linear_model._sgd import SGDClassifier, SGDRegressor
 from sklin.linear_model._theil_sen import TheilSenRegressor
 
 __all__ = [
+    "ARDRegression",
+    "BayesianRidge",
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
@@ -63,6 +68,10 @@ __all__ = [
     "PoissonRegressor",
     "QuantileRegressor",
     "RANSACRegressor",
+    "Ridge",
+    "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "SGDClassifier",
     "SGDOneClassSVM",
     "SGDRegressor",
@@ -74,4 +83,5 @@ __all__ = [
     "lasso_path",
     "orthogonal_mp",
     "orthogonal_mp_gram",
+    "ridge_regression",
 ]

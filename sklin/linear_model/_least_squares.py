@@ -88,7 +88,7 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
                 method = bounded_lbfgs if self.positive else conjugate_gradients
                 coef = solve_iteratively(method, problem, no_penalty, self.tol, None)[0]
                 for name in ("rank_", "singular_"):
-                    vars(self).pop(name, None)
+                    self.__dict__.pop(name, None)
             else:
                 coef, self.rank_ = solution.coef, solution.rank
                 singular = direct.singular_values(problem, solution) * unit**0.5

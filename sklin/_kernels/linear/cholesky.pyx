@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from libc.math cimport fabs, sqrt
-from scipy.linalg.cython_lapack cimport dpocon, dpotrf, dpotrs
+from libc.math cimport fabs, log, sqrt
+from scipy.linalg.cython_lapack cimport dpocon, dpotrf, dpotrs, dtrtri
+
+from sklin._kernels.linear.vectors cimport dot
 
 
 cdef class Cholesky:
@@ -60,3 +62,22 @@ cdef class Cholesky:
                 for i in range(size):
                     out[t, i] *= scales[i]
         return out.base.T
+
+    def log_determinant(self):
+        cdef Py_ssize_t i, size = self.factor.shape[1]
+        cdef double total = 0
+        for i in range(size):
+            total += 2 * log(self.factor[i, i] / self.factor[size, i])
+        return total
+
+    def inverse_diagonal(self):
+        cdef int size = self.factor.shape[1], info = 0
+        cdef double[:, ::1] inverse = self.factor[:size].copy()
+        cdef double[::1] out = np.empty(size)
+        cdef Py_ssize_t i
+        with nogil:
+            dtrtri("L", "N", &size, &inverse[0, 0], &size, &info)
+            for i in range(size):
+                out[i] = dot(&inverse[i, i], <double>0, &inverse[i, i], size - i)
+                out[i] *= self.factor[size, i] * self.factor[size, i]
+        return out.base
