@@ -95,8 +95,7 @@ def _method(solver: str, objective: Penalised, last: Method | None, n_penalties:
         return last
     if objective.has_l1:
         return ProximalNewton(objective)
-    risk = objective.risk
-    is_cheap = risk.hessian_cost() < 1.5 * risk.pass_cost and risk.work < 5 * CALL_COST
+    is_cheap = objective.risk.hessian_cost() < 5 * CALL_COST
     if solver == "newton-cholesky" or (solver == "auto" and is_cheap):
         return ExactNewton(objective)
     if solver == "newton-cg":

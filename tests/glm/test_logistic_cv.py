@@ -17,7 +17,7 @@ def problem(n_classes=2):
 
 
 def test_conforms():
-    assert_conforms(LogisticRegressionCV(Cs=4))
+    assert_conforms(LogisticRegressionCV(Cs=4, cv=3))
 
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_array])
