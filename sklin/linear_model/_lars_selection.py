@@ -251,7 +251,9 @@ class LassoLarsIC(LeastAngleModel):
         model = LinearRegression(fit_intercept=self.fit_intercept, positive=self.positive)
         coef = model.fit(X, y, design.weight).coef_
         spare = design.total_weight - self.fit_intercept
-        freedom = spare - (X.shape[1] if spare > X.shape[1] else getattr(model, "rank_", spare))
+        freedom = spare - X.shape[1]
+        if freedom <= 0 and spare - getattr(model, "rank_", spare) > 1:  # as when rows repeat
+            freedom = spare - model.rank_
         if freedom <= 0:
             raise ValueError(
                 f"n_samples={design.total_weight:g} is too few to estimate the noise from "

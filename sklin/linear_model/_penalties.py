@@ -57,6 +57,8 @@ def alpha_sequence(
 ) -> np.ndarray:
     """The given alphas in falling order, or that many, from where the L1 term is `largest_l1()`."""
     if np.ndim(alphas):
+        if np.asarray(alphas).dtype.kind in "US":
+            raise TypeError("alphas must be numbers, not strings.")
         grid = np.asarray(alphas, float)
         if grid.ndim != 1 or not len(grid) or not (np.isfinite(grid) & (grid >= 0)).all():
             raise ValueError("alphas must be a list of one or more finite numbers, none negative.")

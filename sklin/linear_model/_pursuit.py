@@ -173,15 +173,15 @@ class OrthogonalMatchingPursuitCV(CrossValidated, LinearRegressor):
             errors = splits.errors(fold, splits.compress(training, coefs[:, :, None]))
             if progress.advance:
                 progress.advance()
-            return np.pad(errors, (0, steps - len(errors)), "edge")
+            return errors
 
         with serial_blas, Progress(self.verbose, type(self).__name__, len(folds)) as progress:
             design = make_design(X, weight, self.fit_intercept, self)
             splits = Splits(design, y[:, None], folds, passes_for(len(folds) * steps))
             refuse_faint_data(design, splits.whole, 0)
-            self.mse_path_ = np.column_stack(
-                parallel_map(validate, range(len(folds)), 10 * len(folds) * steps**2 * p)
-            )
+            curves = parallel_map(validate, range(len(folds)), 10 * len(folds) * steps**2 * p)
+            shortest = min(map(len, curves))  # a fold that is fitted exactly ends early
+            self.mse_path_ = np.column_stack([curve[:shortest] for curve in curves])
             self.n_nonzero_coefs_ = np.int64(choose_on_grid(self.mse_path_[None], self.rule)[1] + 1)
             found = _polished(
                 matching_pursuit(splits.whole, int(self.n_nonzero_coefs_)), design, y[:, None]

@@ -20,7 +20,8 @@ from sklin._kernels.linear.support_newton cimport newton_on_support
 
 cdef enum:
     CYCLE = 5  # sweeps between extrapolations
-    TRIFLING_WORK = 20000  # multiply-adds: about the cost of calling this module from Python
+    SPARE_CYCLES = 4  # that a small problem may take beyond `tol`
+    TRIFLING_WORK = 40000  # multiply-adds: about the cost of calling this module from Python
     MAX_SHARE = 100  # a mix with larger shares would magnify the rounding in the states
 
 cdef struct Settings:
@@ -76,7 +77,7 @@ def descend(
                         row > max(first, n_guessed),
                     )
                 memcpy(settings.earlier, settings.history, span * sizeof(double))
-            finished = _minimise(point, &settings, &reports[row, 0])
+            finished = _minimise(point, &settings, &reports[row, 0], row < n_guessed)
             memcpy(&coefs[row, 0, 0], point.w, point_bytes)
             if not finished:
                 break
@@ -84,10 +85,12 @@ def descend(
     return row, point.work
 
 
-cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 nogil:
+cdef int _minimise(
+    Iterate point, Settings* settings, double* report, bint resumed
+) except -1 nogil:
     cdef Py_ssize_t sweeps, newton_at = point.work
     cdef double distance, progress, first_progress = 0
-    cdef bint has_newton = settings.has_newton, exact = False
+    cdef Py_ssize_t spare_cycles = SPARE_CYCLES, sweeps_before = <Py_ssize_t>report[0]
     while True:
         point.measure()
         report[1] = min(point.gap, point.strong_gap)
@@ -95,13 +98,15 @@ cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 
         if report[0] >= settings.max_sweeps:
             return True
         if distance <= 1:
-            # A small problem is finished off exactly, unless it was solved from the start.
-            if exact or not has_newton or not report[0] or _newton_cost(point) > TRIFLING_WORK:
+            # A small problem is taken on to full precision, unless it came in already solved.
+            if resumed and report[0] == sweeps_before:
                 return True
-            exact = True
-            _newton(point, settings.trial)
-            continue
-        if point.work > settings.max_work:
+            distance = _distance(point, 1e-13)
+            if distance <= 1 or not spare_cycles or _cycle_cost(point) > TRIFLING_WORK:
+                return True
+            spare_cycles -= 1
+            newton_at = -TRIFLING_WORK
+        elif point.work > settings.max_work:
             return False
         if settings.shuffle:
             _shuffle(point, &settings.random_state)
@@ -117,8 +122,7 @@ cdef int _minimise(Iterate point, Settings* settings, double* report) except -1 
                 break
             if report[0] >= settings.max_sweeps:
                 break
-        exact = has_newton and _newton_cost(point) <= point.work - newton_at
-        if exact:
+        if settings.has_newton and _newton_cost(point) <= point.work - newton_at:
             _newton(point, settings.trial)
             newton_at = point.work
         elif sweeps == CYCLE:
@@ -162,6 +166,16 @@ cdef void _shuffle(Iterate point, uint64_t* random_state) noexcept nogil:
 cdef double _newton_cost(Iterate point) noexcept nogil:
     cdef double size = point.n_active
     return size * size * (size / 12 + 3)
+
+
+cdef double _cycle_cost(Iterate point) noexcept nogil:
+    cdef double cost = _newton_cost(point)
+    cdef Py_ssize_t position, j, block
+    for position in range(point.n_active if cost <= TRIFLING_WORK else 0):
+        block = point.active[position]
+        for j in range(point.first(block), point.first(block + 1)):
+            cost += CYCLE * point.n_tasks * point.quadratic.step_cost(j)
+    return cost
 
 
 cdef int _newton(Iterate point, double* trial) except -1 nogil:
