@@ -19,17 +19,20 @@ def class_counts(tree: Tree) -> np.ndarray:
 
 def training_errors(tree: Tree) -> np.ndarray:
     """The weight that each node would misclassify as a leaf, averaged over the outputs."""
-    return (1 - tree.value.max(axis=2).mean(axis=1)) * tree.weighted_n_node_samples
+    by_class = np.ascontiguousarray(tree.value.T)  # NumPy is slow along a short last axis
+    return (1 - by_class.max(axis=0).mean(axis=0)) * tree.weighted_n_node_samples
 
 
 def impurities(shares: np.ndarray, criterion: str) -> np.ndarray:
     """Gini impurity or entropy in bits, over the last axis."""
-    return (shares * (1 - shares) if criterion == "gini" else entr(shares) / np.log(2)).sum(axis=-1)
+    if criterion == "gini":
+        return np.einsum("...k,...k", shares, 1 - shares)
+    return np.einsum("...k->...", entr(shares)) / np.log(2)
 
 
 def set_counts(tree: Tree, counts: np.ndarray, criterion: str, negligible: float = 0) -> None:
     """Derive the nodes' figures from counts. An empty leaf takes its parent's class shares."""
-    weights = counts.sum(axis=1)
+    weights = np.einsum("nk->n", counts)
     shares = counts / np.where(weights > 0, weights, 1)[:, None]
     tree.weighted_n_node_samples, tree.impurity = weights, impurities(shares, criterion)
     empty = (weights[tree.children] <= negligible).nonzero()[0]

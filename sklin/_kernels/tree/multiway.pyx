@@ -164,7 +164,8 @@ cdef class Grower:
     cdef const Offer* highest_ratio(self) noexcept nogil:
         """C4.5's choice, among the offers of at least average gain.
 
-        Features with nearly as many levels as there are rows would inflate that average.
+        Features with nearly as many levels as there are rows would inflate that average. As in J48,
+        the margin of 0.001 below it has no tolerance on top.
         """
         cdef const Offer* offers = self.offers.offers
         cdef const Offer* best = NULL
@@ -175,9 +176,8 @@ cdef class Grower:
             if self.all_are_many or exceeds(self.many_levels, n_levels):
                 total, n_averaged = total + offers[i].gain, n_averaged + 1
         for i in range(self.offers.count if n_averaged else 0):
-            if at_most(total / n_averaged - 1e-3, offers[i].gain):
-                if exceeds(offers[i].ratio, ratio):
-                    best, ratio = offers + i, offers[i].ratio
+            if offers[i].gain >= total / n_averaged - 1e-3 and exceeds(offers[i].ratio, ratio):
+                best, ratio = offers + i, offers[i].ratio
         return NULL if exceeds(self.epsilon, ratio) else best
 
     cdef int settle(self, const Visit* visit) except -1 nogil:

@@ -146,7 +146,7 @@ cdef class Raising:
                 heaviest, most = link, self.weights[child]
         cdef double raised = cut
         if not self.is_leaf[self.links[heaviest]]:
-            raised = self.if_raised(descent, visit, heaviest, scratch, work)
+            raised = self.if_raised(descent, visit, heaviest, kept + 0.101, scratch, work)
         self.estimates[node] = kept
         if at_most(cut, kept + 0.1) and at_most(cut, raised + 0.1):
             self.is_leaf[node], self.divided[node], self.estimates[node] = True, False, cut
@@ -156,34 +156,37 @@ cdef class Raising:
         return 0
 
     cdef double if_raised(
-        self, Descent descent, Visit visit, Py_ssize_t link, double* counts, Py_ssize_t* work
+        self, Descent descent, Visit visit, Py_ssize_t link, double hopeless, double* counts,
+        Py_ssize_t* work,
     ) except? -1 nogil:
         """The estimate of the subtree at `link`, if it got all the rows of its parent's visit.
 
         Unless it divides some of its own rows, those stay where they are, and the others are added.
+        More rows never lower an estimate, so the walk ends once the sum is `hopeless`.
         """
         cdef Py_ssize_t node, top = descent.top, floor = descent.n_visits
         cdef bint adding = not self.divided[self.links[link]]
-        cdef double estimate = 0
+        cdef double estimate = self.estimates[self.links[link]] if adding else 0
         if adding:
             self.copy_others(descent, &visit, link)
         visit.node = link
         descent.push(visit)
-        while descent.n_visits > floor:
+        while descent.n_visits > floor and estimate < hopeless:
             descent.pop(&visit)
             count_work(work, 8 * visit.size + self.n_classes)
             node = self.links[visit.node]
             if visit.size == 0:
-                estimate += self.estimates[node] if adding else 0
-            elif self.is_leaf[node]:
+                continue
+            if self.is_leaf[node]:
                 memset(counts, 0, self.n_classes * sizeof(double))
                 if adding:
                     memcpy(counts, &self.counts[node, 0], self.n_classes * sizeof(double))
+                    estimate -= self.estimates[node]
                 count_classes(descent.members + visit.start, visit.size, counts, self.n_classes)
                 estimate += self.as_leaf(counts)
             else:
                 self.send_down(descent, &visit, adding)
-        descent.top = top
+        descent.top, descent.n_visits = top, floor
         return estimate
 
     cdef int copy_others(self, Descent descent, Visit* visit, Py_ssize_t link) except -1 nogil:

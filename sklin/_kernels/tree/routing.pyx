@@ -59,6 +59,8 @@ cdef class Router:
             return -1
         if not 0 <= low < high <= self.level_codes.shape[0]:
             return value > self.threshold[node]
+        if 0 <= value < high - low and self.level_codes[low + <Py_ssize_t>value] == value:
+            return self.level_branches[low + <Py_ssize_t>value]  # as where every level is listed
         while high - low > 1:
             middle = (low + high) >> 1
             low, high = (middle, high) if self.level_codes[middle] <= value else (low, middle)
