@@ -61,7 +61,7 @@ class ID3Classifier(MultiwayClassifier):
         return [edges.get(j) for j in range(self.n_features_in_)]
 
     def _read_columns(self, X: Any, named: Any = "auto") -> Matrix:
-        return self._complete(X, super()._read_columns(X), {})
+        return self._complete(X, super()._read_columns(X, _long_integers(X) or "auto"), {})
 
     def _prepare(self, X: Matrix, weight: np.ndarray | None) -> Matrix:
         self._read_as = self._encodings
@@ -78,9 +78,11 @@ class ID3Classifier(MultiwayClassifier):
         return origins
 
     def _predict_features(self, X: Any) -> Matrix:
+        """Only the columns that the tree tests become codes."""
         check_fitted(self)
-        matrix = predict_columns(self, X, self._read_as)
-        return to_codes(self._complete(X, matrix, self._read_as), self._scales)
+        matrix = self._complete(X, predict_columns(self, X, self._read_as), self._read_as)
+        tested = np.bincount(self.tree_.feature.clip(-1) + 1)[1:].nonzero()[0].tolist()
+        return to_codes(matrix, {j: self._scales[j] for j in tested if j in self._scales})
 
     def _complete(self, X: Any, matrix: Matrix, known: Encodings) -> Matrix:
         """Refuse missing and infinite values. Among `known` levels, NaN may be just a new one."""
@@ -103,3 +105,15 @@ class ID3Classifier(MultiwayClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = False
         return tags
+
+
+def _long_integers(X: Any) -> list[int]:
+    """The columns whose integers floats would confuse, and which must be read as labels."""
+    if is_frame(X):
+        integers = [j for j, dtype in enumerate(X.dtypes) if "int64" in str(dtype).lower()]
+        columns = {j: read_column(X, j, False).values for j in integers}
+    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "iu":
+        columns = dict(enumerate(X.T))
+    else:
+        return []
+    return [j for j, values in columns.items() if (abs(values) >= 2**53).any()]

@@ -5,7 +5,6 @@ and the last bin's is infinity. Codes count from the level at the origin and wra
 holds zero, if the column does, so the codes of a sparse matrix are as sparse as its values.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -53,11 +52,7 @@ def to_codes(X: Matrix, scales: Scales) -> Matrix:
     if not scales:
         return X
     if sp.issparse(X):
-        rows, codes = zip(*_sparse_codes(X.tocsc(), scales))
-        starts = np.append(0, np.cumsum([len(each) for each in rows]))
-        return to_matrix(
-            sp.csc_array((np.concatenate(codes), np.concatenate(rows), starts), X.shape)
-        )
+        return _sparse_codes(X, scales)
     most_levels = max(len(tops) for tops, _ in scales.values())
     exact_in_singles = most_levels <= 2**24 and (len(scales) == X.shape[1] or X.itemsize == 4)
     coded = np.empty(X.shape, np.float32 if exact_in_singles else float, "F")
@@ -116,14 +111,20 @@ def _codes(values: np.ndarray, scale: Scale) -> np.ndarray:
     return codes
 
 
-def _sparse_codes(X: Matrix, scales: Scales) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The rows and codes of each column's entries. One that had no zero in the fit fills up."""
-    for j in range(X.shape[1]):
-        rows, values = X.indices[X.indptr[j] : X.indptr[j + 1]], _stored(X, j)
-        if j in scales:
-            codes = _codes(np.append(values.astype(float), 0), scales[j])
-            values = codes[:-1]
-            if codes[-1] != 0:
-                values = np.full(X.shape[0], codes[-1])
-                values[rows], rows = codes[:-1], np.arange(X.shape[0])
-        yield rows, values
+def _sparse_codes(X: Matrix, scales: Scales) -> Matrix:
+    """Only a column that had no zero in the fit can fill up."""
+    X = sp.csc_array(X).astype(float)
+    full = {}
+    for j, scale in scales.items():
+        entries = slice(X.indptr[j], X.indptr[j + 1])
+        codes = _codes(np.append(X.data[entries], 0), scale)
+        X.data[entries] = codes[:-1]
+        if codes[-1] != 0:
+            full[j] = np.full(X.shape[0], codes[-1])
+            full[j][X.indices[entries]], X.data[entries] = codes[:-1], 0
+    if full:
+        rows, columns = np.meshgrid(np.arange(X.shape[0]), list(full))
+        X = X + sp.csc_array(
+            (np.ravel(list(full.values())), (rows.ravel(), columns.ravel())), X.shape
+        )
+    return to_matrix(X)

@@ -67,9 +67,13 @@ class Oracle:
         sides = self.sides(node.feature, node.threshold)
         missing = np.isnan(self.X[:, node.feature])
         if hasattr(node, "missing_branch"):
-            return [w * (side | missing & (b == node.missing_branch)) for b, side in enumerate(sides)]
+            return [
+                w * (side | missing & (b == node.missing_branch)) for b, side in enumerate(sides)
+            ]
         shares = [w[side].sum() / w[~missing].sum() for side in sides]
-        return [w * (side + missing * share * above(share, 0)) for side, share in zip(sides, shares)]
+        return [
+            w * (side + missing * share * above(share, 0)) for side, share in zip(sides, shares)
+        ]
 
     def gain(self, w, sides):
         branches = [self.counts(w * side) for side in sides]

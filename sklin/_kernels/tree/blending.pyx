@@ -12,7 +12,7 @@ import numpy as np
 
 @cython.final
 cdef class Blender:
-    """One thread's view of X and of a tree, whose structure it checks."""
+    """One thread's view of X and of a tree."""
 
     cdef Router router
     cdef Cells cells
@@ -24,8 +24,7 @@ cdef class Blender:
     cdef Py_ssize_t work
 
     def __init__(self, tree, X):
-        self.router, self.X = tree._router, view_cells(&self.cells, X)
-        self.router.ancestry()
+        self.router, self.X = tree._router, view_cells(&self.cells, X, tree)
         self.weights = tree.weighted_n_node_samples
         self.nodes, self.shares = np.empty(tree.node_count, np.intp), np.empty(tree.node_count)
 

@@ -10,8 +10,14 @@ cdef struct Cells:
     const int32_t* indices
 
 
-cdef inline object view_cells(Cells* cells, X):
-    """Point at an array or a sparse matrix. The result owns the memory, and must be kept."""
+cdef inline object view_cells(Cells* cells, X, tree):
+    """Point at an array or a sparse matrix, once it is safe to follow the tree through it.
+
+    The result owns the memory, and must be kept.
+    """
+    tree._router.ancestry()
+    if X.shape[1] != tree.n_features:
+        raise ValueError(f"X has {X.shape[1]} features, but the tree has {tree.n_features}.")
     cells.single = X.dtype.itemsize == 4
     if hasattr(X, "strides"):
         cells.data, cells.starts = <const char*><size_t>X.ctypes.data, NULL

@@ -71,7 +71,7 @@ cdef class Raising:
 
     def __init__(self, tree, X, bint divides_rows, double confidence):
         self.router, self.divides_rows = tree._router, divides_rows
-        self.X = view_cells(&self.cells, X)
+        self.X = view_cells(&self.cells, X, tree)
         self.confidence, self.z = confidence, ndtri(1 - confidence)
         self.n_classes, self.most_branches = tree.max_n_classes, max(tree.n_children.max(), 2)
         self.links = np.append(tree.children, np.int32(0))
