@@ -102,7 +102,7 @@ def solve_huber(
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then cut short
         for targets in (y.clip(-FAR, FAR), y):
             risk = HuberRisk(design, targets, epsilon)
-            guess = start and risk.pack(start[0] / unit, (start[1] - origin) / unit)
+            guess = start and risk.pack(start[0] / unit, np.atleast_1d(start[1] - origin) / unit)
             control = control._replace(max_iter=control.max_iter - n_iter)
             coef, residual, scale, steps, converged = _solve(risk, l2, control, guess)
             n_iter += steps

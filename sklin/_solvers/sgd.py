@@ -12,7 +12,7 @@ from sklin._threads import parallel_map, threads_for
 # The columns of `State.memory`, in the order of the kernel's `Memory`. Saved models hold them.
 INTERCEPT, MEAN_INTERCEPT, AVERAGED = range(3)
 MEMORY_SIZE = 6
-CACHED_WEIGHTS = 32768  # models share a pass over X while their weights fit in the cache
+LANES = 4  # values in a vector register
 FEW_STEPS = 64  # so few targets do not show how large the others are
 QUADRATIC = (LOSSES["squared_error"], LOSSES["squared_epsilon_insensitive"])
 
@@ -66,26 +66,39 @@ def train(examples: Examples, recipe: Recipe, plan: Plan, t: float, state: State
     """
     storage, y, weight, labels = examples
     kernel, k = storage.by_rows(contiguous=True).kernel, len(state.slopes)
-    threads = threads_for(k * storage.entries * plan.max_epochs) if k > 1 else 1
-    n_groups = threads
-    if k > 1 and storage.entries > k * storage.shape[1]:
-        n_groups = min(k, max(threads, state.slopes.size // CACHED_WEIGHTS))
-    if n_groups == 1 or plan.report is not None:
+    threads = min(k, threads_for(k * storage.entries * plan.max_epochs)) if k > 1 else 1
+    # With sparse rows, one cache line then serves a feature's weights in several models.
+    n, p = storage.shape
+    interleave = k > threads and 8 * p < storage.entries < n * p and (k + LANES) * p < 2**31
+    if plan.report is not None or not (threads > 1 or interleave):
         run = Run(kernel, y, weight, recipe, t, *state, labels)
         epochs = run.train(*plan)
         exploded = labels is None and _exploded(run, y, recipe, epochs)
         return epochs if run.finite and not exploded else None
 
     def train_group(group: int) -> int:
-        own = slice(k * group // n_groups, k * (group + 1) // n_groups)
-        slopes, means, memory = state
-        means = None if means is None else means[own]
         assert labels is not None
-        run = Run(kernel, y, weight, recipe, t, slopes[own], means, memory[own], labels[own])
-        return run.train(*plan) * run.finite
+        own = slice(k * group // threads, k * (group + 1) // threads)
+        arrange = _interleaved if interleave else np.copy
+        slopes, memory = arrange(state.slopes[own]), state.memory[own].copy()
+        means = None if state.means is None else arrange(state.means[own])
+        run = Run(kernel, y, weight, recipe, t, slopes, means, memory, labels[own])
+        epochs = run.train(*plan)
+        for whole, part in zip(state, (slopes, means, memory)):
+            if whole is not None:
+                whole[own] = part
+        return epochs if run.finite else 0
 
-    counts = parallel_map(train_group, range(n_groups))
+    counts = parallel_map(train_group, range(threads))
     return max(counts) if all(counts) else None
+
+
+def _interleaved(rows: np.ndarray) -> np.ndarray:
+    """A copy in which each column's values are adjacent, and fill whole registers."""
+    k, p = rows.shape
+    table = np.zeros((p, k + -k % LANES))
+    table[:, :k] = rows.T
+    return table[:, :k].T
 
 
 def _exploded(run: Run, y: np.ndarray, recipe: Recipe, epochs: int) -> bool:

@@ -43,6 +43,7 @@ class OnlineModel(SparseCoefMixin, LinearModel):
     _memory: np.ndarray
     _latest: np.ndarray | None
 
+    loss: str
     penalty: str | None = None
     alpha: float = 0.0
     l1_ratio: float | None = None

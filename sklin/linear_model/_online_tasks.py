@@ -108,6 +108,10 @@ class OnlineRegressor(LinearRegressor, OnlineModel):
         self._partial_fit(X, self._examples(X, y, sample_weight))
         return self
 
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the target of each row of X."""
+        return self._linear_predictor(X).reshape(-1)  # `sparsify` makes `coef_` a matrix
+
     def _examples(self, X: Matrix, y: Any, sample_weight: Any) -> Examples:
         n = X.shape[0]
         return Examples(store(X), real_targets(y, n), sample_weights(sample_weight, n), None)

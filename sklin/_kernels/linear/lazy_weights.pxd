@@ -13,6 +13,7 @@ from sklin._kernels.linear.vectors cimport axpy, dot, sparse_axpy, sparse_dot
 
 cdef struct Weights:
     Py_ssize_t size
+    Py_ssize_t stride  # in all three arrays; a sparse row's columns come multiplied by it
     double* values
     double scale
     double* sums  # NULL without averaging
@@ -49,15 +50,28 @@ cdef inline void shrink(Weights* w, double factor) noexcept nogil:
         fold(w)
 
 
+cdef inline void multiply(Weights* w, double* array, double factor) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(w.size):
+        array[j * w.stride] *= factor
+
+
+cdef inline bint is_finite(Weights* w) noexcept nogil:
+    cdef Py_ssize_t j, found = 0
+    for j in range(w.size):
+        found += not fabs(w.values[j * w.stride]) < 1e150
+    return not found
+
+
 cdef inline void fold(Weights* w) noexcept nogil:
     """Make `values` the weights themselves, and `sums` their sum."""
     cdef Py_ssize_t j
     cdef double scale = w.scale
     if w.scale_sum:
-        axpy(w.scale_sum, w.values, <double>0, w.sums, w.size)
-    if scale != 1:
         for j in range(w.size):
-            w.values[j] *= scale
+            w.sums[j * w.stride] += w.scale_sum * w.values[j * w.stride]
+    if scale != 1:
+        multiply(w, w.values, scale)
     w.squares *= scale * scale
     w.absolutes *= scale
     w.scale, w.scale_sum = 1, 0
@@ -88,7 +102,7 @@ cdef inline void pay_debts(Weights* w, Row row) noexcept nogil:
         return
     for i in range(row.size):
         if not row.values or row.values[i] != 0:
-            j = row.columns[i] if row.columns else i
+            j = row.columns[i] if row.columns else i * w.stride
             change = _payment(values[j], paid[j], debt, inverse)
             values[j] += change
             paid[j] += change * scale
@@ -104,13 +118,13 @@ cdef inline void tally(Weights* w, Row row, double sign) noexcept nogil:
     cdef Py_ssize_t i = 0, lane
     for lane in range(4):
         squares[lane] = absolutes[lane] = 0
-    while not row.columns and i + 4 <= row.size:
+    while not row.columns and w.stride == 1 and i + 4 <= row.size:
         for lane in range(4):
             squares[lane] += w.values[i + lane] * w.values[i + lane]
             absolutes[lane] += fabs(w.values[i + lane])
         i += 4
     while i < row.size:
-        value = w.values[row.columns[i] if row.columns else i]
+        value = w.values[row.columns[i] if row.columns else i * w.stride]
         squares[0] += value * value
         absolutes[0] += fabs(value)
         i += 1

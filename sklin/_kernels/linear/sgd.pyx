@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cython cimport final
 from libc.math cimport INFINITY, fabs, isfinite, pow, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from sklin._kernels.common.hints cimport prefetch
 from sklin._kernels.common.interrupt cimport count_work
@@ -12,6 +12,8 @@ from sklin._kernels.linear.lazy_weights cimport (
     Weights,
     add_row,
     fold,
+    is_finite,
+    multiply,
     pay_debts,
     row_dot,
     shrink,
@@ -62,8 +64,9 @@ SCHEDULES = {
 
 cdef double MAX_SLOPE = 1e12  # relative to the target, if that is over one
 cdef double MOSTLY_ZEROS = 0.1  # a share of non-zeros below which the intercept may be slowed
-cdef double SLOWEST = 0.01  # the intercept's least pace, and the step that is never slowed
+cdef double SLOWEST = 0.01  # the intercept's least pace
 cdef double FORGETTING = 1.0 / 64
+cdef double CHANCE_AGREEMENT = 0.05  # gradients of mean zero stay below this 99% of the time
 
 
 cdef struct Memory:  # what a model keeps between calls besides its slopes: a row of `memory`
@@ -104,18 +107,18 @@ cdef inline Expansion _expand(int loss, double z, double y, double epsilon) noex
     return squared_loss(z, y)
 
 
-cdef inline double _intercept_pace(Memory* memory, double gradient, double eta) noexcept nogil:
+cdef inline double _intercept_pace(Memory* memory, double gradient) noexcept nogil:
     """The share of its step that the intercept takes.
 
     Beside rare features it moves far more often than any slope, and its jitter costs accuracy.
     So there it is slowed, but only while its gradients cancel: while they agree it is far off.
     """
-    if memory.density >= MOSTLY_ZEROS or eta <= SLOWEST:
+    if memory.density >= MOSTLY_ZEROS:
         return 1
     cdef double agreement = memory.drift * memory.drift / memory.energy if memory.energy else 0
     memory.drift += FORGETTING * (gradient - memory.drift)
     memory.energy += FORGETTING * (gradient * gradient - memory.energy)
-    return max(agreement, SLOWEST, SLOWEST / eta)
+    return max(agreement - CHANCE_AGREEMENT, SLOWEST)
 
 
 @final
@@ -125,25 +128,29 @@ cdef class Run:
     cdef Matrix X
     cdef const double[::1] y, weight
     cdef bint weighted, intercept, watch_penalty
+    cdef bint moves_together  # one pass over a row updates all the models
     cdef int loss, schedule
     cdef double epsilon, alpha, l1, l2, eta0, power, average_from, intercept_pull, t, t0
     cdef Model* models
-    cdef Py_ssize_t n_models, work
+    cdef Py_ssize_t n_models, stride, work
     cdef double* scratch
+    cdef double* lanes  # a row's products with the models, and then their moves
+    cdef int32_t* columns
     cdef Py_ssize_t* order
     cdef readonly bint finite
     cdef readonly bint clipped  # whether a slope was, in the tail
     cdef readonly double last_loss  # the mean over the tail
 
     def __init__(
-        self, Matrix X, y, weight, recipe, double t, double[:, ::1] slopes,
-        double[:, ::1] means, double[:, ::1] memory, labels,
+        self, Matrix X, y, weight, recipe, double t, double[:, :] slopes,
+        double[:, :] means, double[:, ::1] memory, labels,
     ):
         """Updates the last three arrays in place. `means` is None without averaging.
 
+        For sparse X, `slopes` and `means` may be transposed parts of zero-padded tables.
         `labels` is None for regression, or for each model its class in y and that class's weight.
         """
-        cdef Py_ssize_t k, j, p = X.n_columns
+        cdef Py_ssize_t k, p = X.n_columns
         cdef Model* model
         self.X, self.y, self.t, self.finite = X, y, t, True
         if weight is not None:
@@ -156,14 +163,23 @@ cdef class Run:
             self.t0 = pow(self.alpha, -0.75)
         self.n_models = slopes.shape[0]
         self.models = <Model*>_allocate(self.n_models, sizeof(Model))
-        self.scratch = <double*>_allocate(p * (1 + self.n_models * (self.l1 > 0)), sizeof(double))
+        self.order = <Py_ssize_t*>_allocate(X.n_rows, sizeof(Py_ssize_t))
+        self.stride = slopes.strides[1] // sizeof(double) if p > 1 else 1
+        cdef Py_ssize_t width = max(self.stride, self.n_models)
+        self.moves_together = self.stride > 1 and not self.l1 and means is None
+        self.scratch = <double*>_allocate(p * (1 + width * (self.l1 > 0)), sizeof(double))
+        self.lanes = <double*>_allocate(width, sizeof(double))
+        if self.stride > 1:
+            self.columns = <int32_t*>_allocate(p, sizeof(int32_t))
         cdef double density = self.density()
         for k in range(self.n_models):
             model = self.models + k
             model.memory = <Memory*>&memory[k, 0]
             model.memory.density += (density - model.memory.density) / (1 + (t - 1) / X.n_rows)
             model.w.size, model.w.values, model.w.scale = p, &slopes[k, 0], 1
-            model.w.paid = self.scratch + (k + 1) * p if self.l1 else NULL
+            model.w.stride = self.stride
+            if self.l1:
+                model.w.paid = self.scratch + p + (k if self.stride > 1 else k * p)
             model.eta, model.best, model.running = self.eta0, INFINITY, True
             if labels is not None:
                 model.label, model.label_weight = labels[k]
@@ -172,12 +188,13 @@ cdef class Run:
             if means is not None:
                 model.w.sums = &means[k, 0]
                 model.intercept_sum = model.memory.mean_intercept * model.memory.averaged
-                for j in range(p):
-                    model.w.sums[j] *= model.memory.averaged
+                multiply(&model.w, model.w.sums, model.memory.averaged)
 
     def __dealloc__(self):
         PyMem_Free(self.models)
         PyMem_Free(self.scratch)
+        PyMem_Free(self.lanes)
+        PyMem_Free(self.columns)
         PyMem_Free(self.order)
 
     def train(self, seed, Py_ssize_t max_epochs, tol, Py_ssize_t patience, held_out, report):
@@ -196,7 +213,6 @@ cdef class Run:
         cdef Model* model
         state = random_bits(&state) + <uint64_t>self.t  # a stream is shuffled anew at each call
         self.watch_penalty = (stops or reports) and not validates and self.l1 + self.l2 > 0
-        self.order = <Py_ssize_t*>_allocate(n, sizeof(Py_ssize_t))
         with nogil:
             for i in range(n):
                 if validates and marks[i]:
@@ -231,7 +247,7 @@ cdef class Run:
         cdef Py_ssize_t position, i, k
         cdef Model* model
         cdef Row row, everything = Row(self.X.n_columns, NULL, NULL)
-        cdef double eta = 0, square_norm
+        cdef double eta = 0, square_norm, z, move
         for k in range(self.n_models):
             model = self.models + k
             model.loss = model.penalty = 0
@@ -247,17 +263,24 @@ cdef class Run:
             if position == max(count - TAIL, 0):
                 self.clipped, self.last_loss = False, 0
             i = self.order[position]
-            row, square_norm = self.X.row(i, self.scratch), -1
+            row = self.X.row(i, self.scratch) if self.moves_together else self.row(i)
+            square_norm = -1
             if self.schedule == OPTIMAL:
                 eta = 1 / (self.alpha * (self.t0 + self.t - 1))
             elif self.schedule == INVSCALING:
                 eta = self.eta0 / (
                     sqrt(sqrt(self.t)) if self.power == 0.25 else pow(self.t, self.power)
                 )
+            if self.stride > 1:
+                self.X.times(i, i + 1, self.models.w.values, self.stride, self.lanes)
             for k in range(self.n_models):
-                model = self.models + k
+                model, move = self.models + k, 0
                 if model.running:
-                    self.step(model, row, i, eta or model.eta, &square_norm)
+                    z = self.lanes[k] if self.stride > 1 else row_dot(row, model.w.values)
+                    move = self.step(model, row, i, z, eta or model.eta, &square_norm)
+                self.lanes[k] = move
+            if self.moves_together:
+                self.X.add_transposed(i, i + 1, self.lanes, self.stride, self.models.w.values)
             self.t += 1
             count_work(&self.work, (16 + row.size) * self.n_models)
         for k in range(self.n_models):
@@ -266,24 +289,38 @@ cdef class Run:
                 fold(&model.w)
                 if model.w.paid:
                     pay_debts(&model.w, everything)
-                self.finite &= isfinite(model.memory.intercept) and _all_finite(&model.w)
+                self.finite &= isfinite(model.memory.intercept) and is_finite(&model.w)
                 count_work(&self.work, model.w.size)
         self.last_loss /= min(count, TAIL)
         return 0
 
-    cdef inline void step(
-        self, Model* model, Row row, Py_ssize_t i, double eta, double* square_norm
+    cdef inline Row row(self, Py_ssize_t i) noexcept nogil:
+        """Row i, with columns that index the weights."""
+        cdef Row row = self.X.row(i, self.scratch)
+        cdef int32_t stride = self.stride
+        cdef Py_ssize_t j
+        if stride > 1:
+            for j in range(row.size):
+                self.columns[j] = stride * row.columns[j]
+            row.columns = self.columns
+        return row
+
+    cdef inline double step(
+        self, Model* model, Row row, Py_ssize_t i, double z, double eta, double* square_norm
     ) noexcept nogil:
-        """Learn from row i. `square_norm` is the row's, or negative until a model needs it."""
+        """Learn from row i, whose product with the values is z. Returns the multiple to add.
+
+        `square_norm` is the row's, or negative until a model needs it.
+        """
         cdef Weights* w = &model.w
         cdef Memory* memory = model.memory
         cdef double y = self.y[i], weight = self.weight[i] if self.weighted else 1
         if model.label >= 0:
             weight *= model.label_weight if y == model.label else 1
             y = 1 if y == model.label else -1
-        cdef double z = w.scale * row_dot(row, w.values)
+        z *= w.scale
         cdef Expansion loss = _expand(self.loss, z + memory.intercept, y, self.epsilon)
-        cdef double slope = loss.slope, change, move
+        cdef double slope = loss.slope, change, move = 0
         if not fabs(z) < INFINITY:  # any bad value in the row shows, even times zero
             self.finite = False
         if weight:
@@ -311,7 +348,8 @@ cdef class Run:
             tally(w, row, -1)
         if slope:
             move = -eta * slope / w.scale
-            add_row(w, move, row)
+            if not self.moves_together:
+                add_row(w, move, row)
             if self.watch_penalty and not w.paid:
                 w.squares += move * (2 * z / w.scale + move * square_norm[0])
         if w.paid:
@@ -321,11 +359,15 @@ cdef class Run:
                 tally(w, row, 1)
         slope += self.intercept_pull
         if self.intercept and slope:
-            memory.intercept -= eta * slope * _intercept_pace(memory, slope, eta)
+            change = eta * _intercept_pace(memory, slope)
+            if model.label < 0:  # an offset in y must be learnt, and steps this short do no harm
+                change = max(change, min(eta, SLOWEST))
+            memory.intercept -= change * slope
         if w.sums and self.t >= self.average_from:
             w.scale_sum += w.scale
             model.intercept_sum += memory.intercept
             memory.averaged += 1
+        return move
 
     cdef double score(self, Model* model, Py_ssize_t first) noexcept nogil:
         """The weighted accuracy or R² on the rows that follow the training rows in `order`."""
@@ -334,7 +376,7 @@ cdef class Run:
         for position in range(first, self.X.n_rows):
             i = self.order[position]
             y, weight = self.y[i], self.weight[i] if self.weighted else 1
-            z = row_dot(self.X.row(i, self.scratch), model.w.values) + model.memory.intercept
+            z = row_dot(self.row(i), model.w.values) + model.memory.intercept
             total += weight
             if model.label >= 0:
                 errors += weight * ((z > 0) != (y == model.label))
@@ -359,11 +401,9 @@ cdef class Run:
 
     cdef void finish(self, Model* model) noexcept nogil:
         """Turn the sums back into means."""
-        cdef Py_ssize_t j
         if model.w.sums and model.memory.averaged:
             model.memory.mean_intercept = model.intercept_sum / model.memory.averaged
-            for j in range(model.w.size):
-                model.w.sums[j] /= model.memory.averaged
+            multiply(&model.w, model.w.sums, 1 / model.memory.averaged)
 
     cdef double density(self) noexcept:
         """The share of non-zeros in some evenly spaced rows."""
@@ -374,10 +414,6 @@ cdef class Run:
             for j in range(row.size):
                 found += row.values[j] != 0
         return found / <double>(count * self.X.n_columns)
-
-
-cdef bint _all_finite(Weights* w) noexcept nogil:
-    return isfinite(dot(w.values, <double>0, w.values, w.size))
 
 
 cdef void* _allocate(Py_ssize_t count, size_t size) except NULL:
