@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Mapping
 from typing import Any, ClassVar, cast
 
@@ -38,12 +39,21 @@ class Estimator(BaseEstimator):
 
 
 def fit_method(method: Function) -> Function:
-    """Check the parameters before a fit, and put back the attributes if it fails or is stopped."""
+    """Check the parameters before a fit, and put back the attributes if it fails or is stopped.
+
+    A stream of small calls passes the very same objects each time, and they are checked once.
+    """
+    passed: tuple[Any, ...] = (None,)
 
     @functools.wraps(method)
     def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
-        before = vars(self).copy()
-        check_parameters(type(self).__name__, self._parameters, before)
+        nonlocal passed
+        before, declared = vars(self).copy(), self._parameters
+        given = (declared, *map(before.get, declared))
+        if not all(map(operator.is_, given, passed)):
+            check_parameters(type(self).__name__, declared, before)
+            if method.__name__ == "partial_fit":  # others' parameters may be too large to hold
+                passed = given
         try:
             return method(self, *args, **kwargs)
         except BaseException:

@@ -153,9 +153,10 @@ class OnlineModel(SparseCoefMixin, LinearModel):
             check_finite(X, self)
             raise ValueError(f"{type(self).__name__} diverged: its weights overflow. {SCALE_X}")
         self._memory, self._latest = memory, None
-        if means is not None and memory[:, AVERAGED].any():
-            early = memory[:, AVERAGED] == 0  # these stopped before averaging began
-            means[early], memory[early, MEAN_INTERCEPT] = slopes[early], memory[early, INTERCEPT]
+        if means is not None and any(counts := memory[:, AVERAGED].tolist()):
+            for k, count in enumerate(counts):
+                if not count:  # this model stopped before averaging began
+                    means[k], memory[k, MEAN_INTERCEPT] = slopes[k], memory[k, INTERCEPT]
             self._latest, slopes, column = slopes, means, MEAN_INTERCEPT
         self.coef_ = (slopes[0] if self._flat_coef else slopes).astype(dtype, copy=False)
         self._set_intercepts(memory[:, column].astype(dtype if len(memory) > 1 else float))

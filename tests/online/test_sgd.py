@@ -157,7 +157,7 @@ def test_sparse_fit_learns_an_offset(cls, density):
 
 
 def test_as_accurate_as_scikit_learn_on_rare_features():
-    X, y = problem(2000, 1500, density=0.02)
+    X, _ = problem(2000, 1500, density=0.02)
     X, labels = sp.csr_array(np.abs(X) / 3), classes(np.abs(X) @ np.sin(np.arange(1500)), 3)
     ours, theirs = (
         cls(max_iter=10, tol=None, random_state=0).fit(X, labels).score(X, labels)
@@ -176,9 +176,9 @@ def test_threads_do_not_matter():
 
 
 def test_one_class_leaves_the_share_nu_outside():
-    X = problem(2000)[0] + 3
+    X = problem(2000)[0] + 1
     model = SGDOneClassSVM(
-        nu=0.2, tol=None, max_iter=200, learning_rate="constant", eta0=2e-4, random_state=0
+        nu=0.2, tol=None, max_iter=200, learning_rate="constant", eta0=1e-3, random_state=0
     ).fit(X)
     assert np.mean(model.predict(X) == -1) == pytest.approx(0.2, abs=0.05)
 
