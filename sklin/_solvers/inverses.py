@@ -110,7 +110,7 @@ class ClassBlocks:
     def solve(self, v: np.ndarray) -> np.ndarray:
         by_class = v.reshape(-1, len(self.factors)).T
         solved = [factor.solve(part) for factor, part in zip(self.factors, by_class)]
-        return _balance(np.column_stack(solved))
+        return balance(np.column_stack(solved))
 
 
 class Diagonal:
@@ -158,14 +158,14 @@ class Diagonal:
             lift = overlap / self.coupling  # Sherman and Morrison's formula
         np.multiply(slopes, self.inverse, out=out[: len(slopes)])
         out[: len(slopes)] -= self.scaled_means * lift
-        return _balance(out)
+        return balance(out)
 
 
 def _column_dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.vecdot(a.T, b.T)
 
 
-def _balance(table: np.ndarray) -> np.ndarray:
+def balance(table: np.ndarray) -> np.ndarray:
     """Flatten a step, making it sum to zero over the classes as a multinomial optimum does."""
     if (k := table.shape[1]) > 1:
         table -= (table @ np.full(k, 1 / k))[:, None]

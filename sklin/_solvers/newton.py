@@ -123,7 +123,8 @@ def minimise(objective: Objective, method: Method, point: Point, control: Contro
 
 def _search(objective: Objective, start: Point, step: Step, noise: float) -> tuple[Point, float]:
     """Backtrack to the minimum of a parabola, by a factor between 2 and 10 each time."""
-    length = 1.0
+    # The value cannot fall below zero, so a model that promises more has too long a step.
+    length = 1.0 if step.gain <= 2 * start.value + noise else (start.value + noise) / step.gain / 2
     for _ in range(MAX_BACKTRACKS if step.gain < math.inf else 0):
         point = objective.evaluate(start.coef + length * step.direction)
         rise, gain = point.value - start.value, length * step.gain

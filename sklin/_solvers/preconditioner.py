@@ -1,7 +1,7 @@
 """How much of the Hessian to compute, and when.
 
-A better inverse saves passes over X, but nobody knows how many. So it is bought once the passes
-made have cost as much as it does, which is never worse than twice the best choice.
+A better inverse saves passes over X, but it is hard to say how many. So it is bought once
+the passes made have cost as much as it does, which is never worse than twice the best choice.
 """
 
 import math
@@ -33,7 +33,7 @@ class Sampler:
         density = (1 + risk.storage.entries) / (risk.n * risk.p)  # a zero tells nothing
         rows = self.growth * max(ROWS_PER_FEATURE * width, 2000) / density
         if 2 * rows < risk.n:  # more cost little beside the pass that goes with them
-            rows = max(rows, risk.n * risk.work / (3 * risk.hessian_cost(None, columns)))
+            rows = max(rows, risk.n * min(risk.work / (3 * risk.hessian_cost(None, columns)), 0.1))
         return int(rows) if 2 * rows < risk.n else None
 
     def advance(self, overshot: bool) -> None:
@@ -70,10 +70,17 @@ class Preconditioner:
     def is_whole(self) -> bool:
         return isinstance(self.inverse, Whole)
 
-    def renew(self, point: Point, overshot: bool, credit: float = 0) -> bool:
-        """Measure the best inverse that the passes so far have paid for, if that is due."""
+    def renew(
+        self, point: Point, overshot: bool, credit: float = 0, forecast: float | None = None
+    ) -> bool:
+        """Measure the best inverse that the passes so far have paid for, if that is due.
+
+        A `forecast` of the passes still needed brings that forward or puts it off.
+        """
         risk, sample = self.risk, self.sampler.size()
         budget = risk.passes + credit + (self.credit if self.inverse is None else 0)
+        if forecast is not None and self.credit == CREDIT:  # on a path, more are to come
+            budget = min(0.7 * forecast, 3 * budget)
         if not self.objective.has_l2:  # only the whole Hessian shows which columns are dependent
             budget += 100
         kind: type[Inverse]

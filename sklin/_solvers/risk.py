@@ -153,7 +153,7 @@ class Risk:
             self.design.square_norms  # noqa: B018  (raises if X is to blame)
             raise ValueError("X and y are too large together: products overflow. Rescale them.")
 
-    def pack(self, slopes: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+    def pack(self, slopes: np.ndarray, intercepts: float | np.ndarray) -> np.ndarray:
         """The flat form of p × k slopes, and of k intercepts that apply to X itself."""
         if not self.intercept:
             return np.array(slopes, float).ravel()

@@ -7,16 +7,16 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot
 
-from sklin._solvers.inverses import Cholesky
-from sklin._solvers.newton import Goal, Point, Step
+from sklin._solvers.inverses import Cholesky, balance
+from sklin._solvers.newton import ROUNDING, Goal, Point, Step
 from sklin._solvers.preconditioner import Preconditioner
 from sklin._solvers.risk import Penalised
 from sklin._threads import checkpoint
 
-MEMORY = 8  # pairs that L-BFGS keeps
+LEAST_MEMORY, MOST_MEMORY = 6, 30  # pairs that L-BFGS keeps, as they are cheap beside a pass
 SLOW = 0.03  # a step that leaves more than this share of the gain wants a better Hessian
 MAX_PRODUCTS = 1000  # in one run of conjugate gradients
-QUASI_NEWTON_STEPS = 30  # after which "auto" takes the problem for ill-conditioned
+QUASI_NEWTON_STEPS = 50  # after which "auto" takes the problem for ill-conditioned
 
 
 class HasHessian(Protocol):
@@ -97,17 +97,20 @@ class QuasiNewton(TruncatedNewton):
     def __init__(self, objective: Penalised, adaptive: bool, n_penalties: int = 1) -> None:
         super().__init__(objective, n_penalties)
         self.adaptive = adaptive
-        self.pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
+        memory = int(objective.risk.work / (40 * objective.risk.size))
+        memory = min(max(memory, LEAST_MEMORY), MOST_MEMORY)
+        self.pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=memory)
         self.last: Point | None = None
-        self.last_gain, self.steps = math.inf, 0
+        self.gains, self.steps = [math.inf], 0
 
     def retarget(self, objective: Penalised) -> None:
         change = objective.l2 - self.objective.l2
-        pairs = [(move, turn + change * move) for move, turn, _ in self.pairs]
+        noise = 0 if self.last is None else ROUNDING * self.last.value
+        pairs = [(move, turn + change * move) for move, turn, size in self.pairs if size > noise]
         self.pairs.clear()
         for move, turn in pairs:
             self._remember(move, turn)
-        self.last, self.last_gain, self.steps = None, math.inf, 0
+        self.last, self.gains, self.steps = None, [math.inf], 0
         super().retarget(objective)
 
     def propose(self, point: Point, goal: Goal, overshot: bool) -> Step:
@@ -120,18 +123,25 @@ class QuasiNewton(TruncatedNewton):
         if last is not None:
             self._remember(point.coef - last.coef, point.gradient - last.gradient)
         step = None if preconditioner.inverse is None else self._two_loops(point.gradient)
-        slow = max(SLOW * self.last_gain, goal.estimate / SLOW)
-        if (step is None or overshot or step.gain > slow) and preconditioner.renew(point, overshot):
+        is_slow = step is None or step.gain > max(SLOW * self.gains[-1], goal.estimate / SLOW)
+        if (is_slow or overshot) and preconditioner.renew(point, overshot, 0, self._forecast(goal)):
             if preconditioner.is_whole:
                 self.pairs.clear()
             step = None
         step = step or self._two_loops(point.gradient)
-        self.last_gain = step.gain
+        self.gains.append(step.gain)
         if step.gain > goal.estimate or self._sure(point, point.gradient, goal):
             return step
         self.steps += QUASI_NEWTON_STEPS // 2
         preconditioner.renew(point, overshot, credit=20)
         return super().propose(point, goal, overshot)
+
+    def _forecast(self, goal: Goal) -> float | None:
+        """The steps still needed, at the rate of the last ten."""
+        if len(self.gains) <= 12 or not min(self.gains[-1], goal.estimate) > 0:
+            return None
+        rate = math.log(max(self.gains[-11] / self.gains[-1], 1.1)) / 10
+        return math.log(self.gains[-1] / goal.estimate) / rate
 
     def _remember(self, move: np.ndarray, turn: np.ndarray) -> None:
         """Keep a change of coefficients with the change of gradient that it caused."""
@@ -149,4 +159,5 @@ class QuasiNewton(TruncatedNewton):
             direction *= curvature / max(ddot(turn, self.preconditioner.solve(turn)), 1e-300)
         for move, turn, curvature in self.pairs:
             daxpy(move, direction, a=shares.pop() - ddot(turn, direction) / curvature)
+        direction = balance(direction.reshape(-1, self.objective.risk.k))
         return Step(direction, abs(ddot(direction, gradient)) / 2)

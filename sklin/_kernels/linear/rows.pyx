@@ -7,6 +7,7 @@ from memory once. Coefficients are flat: k for each column of X, then k intercep
 import numpy as np
 
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
 from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.common.random cimport random_uniform
@@ -112,6 +113,11 @@ cdef class Rows:
             while start < stop:
                 size = min(self.block, stop - start)
                 slope, curvature = &derivatives[0, start, 0], &derivatives[1, start, 0]
+                if self.weight is not None and _sum(&self.weight[start], size) == 0:
+                    memset(slope, 0, size * k * sizeof(double))
+                    memset(curvature, 0, size * k * sizeof(double))
+                    start += size
+                    continue
                 Rows.scores(self, start, size, &coef[0], z)
                 if self.offset is not None:
                     axpy(1.0, &self.offset[start, 0], <double>0, z, size * k)
