@@ -82,10 +82,12 @@ def summary(
 
     with serial_blas:
         design = make_design(X, weight, model.fit_intercept, model)
-        risk = Risk(design, loss, y, offsets(offset, len(y), k))
-        guess = risk.pack(checked_start(model.coef_, "coef_", k, X.shape[1]), model.intercept_)
-        if k == 1 and getattr(model, "multi_class", None) == "multinomial":
-            guess *= 2  # its two scores are ±w
+        # Two multinomial scores are ±z, so the log odds are 2z.
+        scale = 2 if k == 1 and getattr(model, "multi_class", None) == "multinomial" else 1
+        offset = offsets(offset, len(y), k)
+        risk = Risk(design, loss, y, None if offset is None else scale * offset)
+        slopes = checked_start(model.coef_, "coef_", k, X.shape[1])
+        guess = scale * risk.pack(slopes, model.intercept_)
         try:
             fit = Likelihood(risk, guess, repeats)
         except CollinearError as error:

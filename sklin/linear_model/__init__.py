@@ -22,6 +22,7 @@ from sklin.linear_model._multi_task import (
     MultiTaskLasso,
     MultiTaskLassoCV,
 )
+from sklin.linear_model._offsets import OffsetScorer
 from sklin.linear_model._one_class import SGDOneClassSVM
 from sklin.linear_model._paths import enet_path, lasso_path
 from sklin.linear_model._pursuit import (
@@ -60,6 +61,7 @@ __all__ = [
     "MultiTaskElasticNetCV",
     "MultiTaskLasso",
     "MultiTaskLassoCV",
+    "OffsetScorer",
     "OrthogonalMatchingPursuit",
     "OrthogonalMatchingPursuitCV",
     "PassiveAggressiveClassifier",

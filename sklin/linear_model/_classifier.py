@@ -24,7 +24,9 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the class of each row of X: the one with the highest score."""
-        scores = self.decision_function(X)
+        return self._labels(self.decision_function(X))
+
+    def _labels(self, scores: np.ndarray) -> np.ndarray:
         best = scores > 0 if scores.ndim == 1 else scores.argmax(1)
         return np.asarray(self.classes_).take(best)
 

@@ -8,13 +8,14 @@ from sklearn.utils import Tags
 from sklin._estimator.base import fit_method
 from sklin._estimator.features import fit_features
 from sklin._estimator.parameters import Parameter, one_of, real
-from sklin._estimator.targets import real_targets, sample_weights
+from sklin._estimator.targets import offsets, real_targets, sample_weights
 from sklin._kernels.linear.losses import Loss, SquaredLoss, TweedieLoss
 from sklin._solvers.glm import solve_path
 from sklin._solvers.risk import Risk
 from sklin._threads import serial_blas
 from sklin.linear_model._base import LinearRegressor, make_design
 from sklin.linear_model._newton import NEWTON, make_control, warn_unless_converged
+from sklin.linear_model._offsets import OffsetModel
 
 GLM = NEWTON | {
     "alpha": Parameter(real("[0, inf)"), "The strength of the L2 penalty."),
@@ -36,7 +37,7 @@ GLM = NEWTON | {
 }
 
 
-class TweedieFamily(LinearRegressor):
+class TweedieFamily(OffsetModel, LinearRegressor):
     """A subclass says which member it fits, through `power` and `link`."""
 
     _parameters = GLM
@@ -64,14 +65,17 @@ class TweedieFamily(LinearRegressor):
         self.verbose = verbose
 
     @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse X. A `sample_weight` counts as that many repeats of its row."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
+        """Fit to dense or sparse X. A `sample_weight` counts as that many repeats of its row.
+
+        An `offset` is added to `X @ w + b`. For counts, it is the logarithm of the exposure.
+        """
         X = fit_features(self, X)
         y, weight = self._targets(y, sample_weight, X.shape[0])
         control = make_control(self, self.solver)
         with serial_blas:
             design = make_design(X, weight, self.fit_intercept, self).compacted()
-            risk = Risk(design, self._loss(), y)
+            risk = Risk(design, self._loss(), y, offsets(offset, len(y)))
             slopes = self._warm_start(1, X.shape[1])
             guess = None if slopes is None else risk.pack(slopes, self.intercept_)
             strengths = np.array([[0, self.alpha * design.total_weight]])
@@ -79,17 +83,18 @@ class TweedieFamily(LinearRegressor):
         warn_unless_converged([fit], self.solver, control)
         slopes, intercepts = risk.unpack(fit.coef, X.dtype)
         self.coef_, self.intercept_ = slopes[:, 0], intercepts[0] if self.fit_intercept else 0.0
-        self.n_iter_ = fit.n_iter
+        self.n_iter_, self._has_offset = fit.n_iter, offset is not None
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Predict the mean of y for each row of X."""
-        scores = self._linear_predictor(X)
+    def predict(self, X: Any, *, offset: Any = None) -> np.ndarray:
+        """Predict the mean of y for each row of X, with its `offset` if the fit had one."""
+        scores = self._scores(X, offset)
         return np.exp(scores, out=scores) if self._has_log_link else scores
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """D², the share of y's deviance that the model explains. For `power=0` it is R²."""
-        scores = np.ascontiguousarray(self._linear_predictor(X), float)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """D², the share of y's deviance about its mean that is explained. For `power=0`, R²."""
+        self._require_offset(offset)
+        scores = np.ascontiguousarray(self._scores(X, offset), float)
         y, weight = self._targets(y, sample_weight, len(scores))
         loss = self._loss()
         level = loss.best_constant(y, weight)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_expit, log_softmax, softmax
+from sklearn.metrics import accuracy_score
 
 from sklin._estimator.base import fit_method
 from sklin._estimator.features import fit_features
@@ -23,6 +24,7 @@ from sklin.linear_model._logistic_problem import (
     l1_share,
 )
 from sklin.linear_model._newton import NEWTON, warn_unless_converged
+from sklin.linear_model._offsets import OffsetModel
 
 LOGISTIC = NEWTON | {
     "penalty": Parameter(
@@ -61,25 +63,43 @@ LOGISTIC = NEWTON | {
 }
 
 
-class LogisticClassifier(SparseCoefMixin, LinearClassifier):
-    """Predictions from the scores of a logistic model."""
+class LogisticClassifier(SparseCoefMixin, OffsetModel, LinearClassifier):
+    """Predictions from the scores of a logistic model, with the rows' offset if the fit had one."""
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    __metadata_request__decision_function = {"offset": True}
+    __metadata_request__predict_proba = __metadata_request__decision_function
+    __metadata_request__predict_log_proba = __metadata_request__decision_function
+
+    def decision_function(self, X: Any, *, offset: Any = None) -> np.ndarray:
+        """Score each row of X for each class. With two classes, only the second has a score."""
+        scores = self._scores(X, offset)
+        return scores[:, 0] if scores.ndim == 2 and scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any, *, offset: Any = None) -> np.ndarray:
+        """Predict the class of each row of X: the one with the highest score."""
+        return self._labels(self.decision_function(X, offset=offset))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The share of the rows whose class is predicted rightly."""
+        self._require_offset(offset)
+        return accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight)
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> np.ndarray:
         """The probability of each class in `classes_`, for each row of X."""
-        scores = self._logits(X)
+        scores = self._logits(X, offset)
         if scores.ndim == 1 or is_one_vs_rest(self):
             return one_vs_rest_probabilities(scores)
         return softmax(scores, axis=1)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> np.ndarray:
         """The logarithm of `predict_proba`, finite even where that rounds to zero."""
-        scores = self._logits(X)
+        scores = self._logits(X, offset)
         if scores.ndim == 1:
             return log_expit(np.column_stack([-scores, scores]))
         return log_softmax(log_expit(scores) if is_one_vs_rest(self) else scores, axis=1)
 
-    def _logits(self, X: Any) -> np.ndarray:
-        scores = self.decision_function(X)
+    def _logits(self, X: Any, offset: Any) -> np.ndarray:
+        scores = self.decision_function(X, offset=offset)
         return 2 * scores if scores.ndim == 1 and self.multi_class == "multinomial" else scores
 
 
@@ -147,8 +167,11 @@ class LogisticRegression(LogisticClassifier):
         self.multi_class = multi_class
 
     @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse X. A `sample_weight` counts as that many repeats of its row."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
+        """Fit to dense or sparse X. A `sample_weight` counts as that many repeats of its row.
+
+        An `offset` is added to `decision_function`, and has its shape.
+        """
         C, l1_ratio = self.C, l1_share(self, "l1_ratio", self.l1_ratio)
         if self.penalty in (None, "none"):
             if C not in (1, np.inf):
@@ -159,7 +182,7 @@ class LogisticRegression(LogisticClassifier):
         X = fit_features(self, X)
         dtype = float if self.solver == "liblinear" else X.dtype
         with serial_blas:
-            problem = LogisticProblem(self, X, y, sample_weight)
+            problem = LogisticProblem(self, X, y, sample_weight, offset)
             slopes, start = self._warm_start(problem.n_scores, X.shape[1]), None
             if slopes is not None:
                 start = slopes.T, np.broadcast_to(self.intercept_, problem.n_scores)
@@ -167,4 +190,5 @@ class LogisticRegression(LogisticClassifier):
         warn_unless_converged(path.fits, self.solver, problem.control)
         self.classes_, self.n_iter_ = problem.classes, path.n_iter[0]
         self.coef_, self.intercept_ = path.coefs[0], path.intercepts[0]
+        self._has_offset = offset is not None
         return self

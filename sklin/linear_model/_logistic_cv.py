@@ -21,6 +21,7 @@ from sklin.linear_model._logistic_problem import (
     l1_share,
 )
 from sklin.linear_model._newton import warn_unless_converged
+from sklin.linear_model._offsets import with_offset
 
 PROBABILITY_METRICS = {
     "neg_log_loss": metrics.log_loss,
@@ -127,8 +128,10 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         self.multi_class = multi_class
 
     @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Fit to dense or sparse X. Weights count in the fits and in their scores.
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, **params: Any
+    ) -> Self:
+        """Fit to dense or sparse X. Weights and an `offset` count in the fits and in their scores.
 
         With metadata routing, `params` go to the splitter and the scorer.
         """
@@ -137,7 +140,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         check_solver(self, bool(ratios.any()), bool(np.isfinite(Cs).all()))
         matrix = fit_features(self, X)
         with serial_blas:
-            problem = LogisticProblem(self, matrix, y, sample_weight)
+            problem = LogisticProblem(self, matrix, y, sample_weight, offset)
         routed = self._route(params, problem.sample_weight)
         folds = self._folds(X, problem.labels, routed)
 
@@ -178,14 +181,18 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         warn_unless_converged(fits, self.solver, problem.control)
 
         self.classes_, self.Cs_ = problem.classes, Cs
+        self._has_offset = offset is not None
         self.l1_ratios_ = np.array([None]) if given is None else ratios
         self._store_search(
             C, ratio, scores, coefs if self.fit_intercept else coefs[..., :-1], n_iter
         )
         return self
 
-    def score(self, X: Any, y: Any, *, sample_weight: Any = None, **score_params: Any) -> float:
+    def score(
+        self, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None, **score_params: Any
+    ) -> float:
         """Score predictions for X as `scoring` says: by default, their accuracy."""
+        self._require_offset(offset)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.scoring is not None and get_config()["enable_metadata_routing"]:
             params = process_routing(self, "score", **score_params, **weights).scorer.score
@@ -200,7 +207,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
             )
         else:
             params = weights
-        return get_scorer(self.scoring or "accuracy")(self, X, y, **params)
+        return get_scorer(self.scoring or "accuracy")(with_offset(self, offset), X, y, **params)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Say that metadata goes on to the splitter, and from `score` too to the scorer."""
@@ -236,11 +243,14 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
     ) -> np.ndarray:
         """The score of each fit along a path on the `test` rows."""
         params = for_rows(params, test, X.shape[0])
+        offset = None if problem.offset is None else problem.offset[test]
         if self.scoring in (None, "accuracy"):  # one product serves the whole path
             slopes = np.ascontiguousarray(path.coefs.reshape(-1, X.shape[1]).T)
             with serial_blas:
                 scores = store(X[test]).times(slopes).reshape(-1, *path.intercepts.shape)
             scores += path.intercepts
+            if offset is not None:
+                scores += offset[:, None]
             predicted = scores[..., 0] > 0 if problem.n_scores == 1 else scores.argmax(2)
             right = predicted == problem.codes[test, None]
             return np.average(right, 0, params.get("sample_weight"))
@@ -257,7 +267,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
                 return sign * metric(y, model.predict_proba(X), labels=labels, **params)
 
         for model.coef_, model.intercept_ in zip(path.coefs, path.intercepts):
-            results.append(scorer(model, X, y, **params))
+            results.append(scorer(with_offset(model, offset), X, y, **params))
         return np.array(results, float)
 
     def _store_search(

@@ -7,7 +7,13 @@ import numpy as np
 
 from sklin._design.design import Design
 from sklin._estimator.features import Matrix
-from sklin._estimator.targets import class_weights, encode_labels, label_targets, sample_weights
+from sklin._estimator.targets import (
+    class_weights,
+    encode_labels,
+    label_targets,
+    offsets,
+    sample_weights,
+)
 from sklin._kernels.linear.losses import LogLoss, MultinomialLoss
 from sklin._solvers.glm import Fit, solve_path
 from sklin._solvers.risk import Risk
@@ -62,7 +68,7 @@ def check_solver(model: Any, has_l1: bool, penalised: bool) -> None:
 class LogisticProblem:
     """The rows, labels and weights of a fit, ready to be solved for any penalties."""
 
-    def __init__(self, model: Any, X: Matrix, y: Any, sample_weight: Any) -> None:
+    def __init__(self, model: Any, X: Matrix, y: Any, sample_weight: Any, offset: Any) -> None:
         self.labels = label_targets(y, X.shape[0])
         self.classes, self.codes = encode_labels(self.labels)
         self.n_features = X.shape[1]
@@ -82,6 +88,8 @@ class LogisticProblem:
         self.n_parts = self.n_scores if is_one_vs_rest(model) else 1
         # Two multinomial scores are ±w, so they differ by 2w and are each penalised.
         self.doubled = self.n_scores == 1 and model.multi_class == "multinomial"
+        given = offsets(offset, len(self.codes), self.n_scores)
+        self.offset = None if given is None else given.reshape(-1, self.n_scores)
 
         # liblinear's intercept is the coefficient of a constant column, penalised like any other.
         penalised = model.fit_intercept and model.solver == "liblinear"
@@ -126,9 +134,12 @@ class LogisticProblem:
 
     def _risk(self, design: Design, part: int) -> Risk:
         if self.n_scores > self.n_parts:
-            return Risk(design, MultinomialLoss(self.n_scores), self.codes.astype(float))
+            return Risk(
+                design, MultinomialLoss(self.n_scores), self.codes.astype(float), self.offset
+            )
         positive = self.codes == (1 if self.n_scores == 1 else part)
-        return Risk(design, LogLoss(), 2.0 * positive - 1)
+        offset = None if self.offset is None else self.offset[:, part] * (1 + self.doubled)
+        return Risk(design, LogLoss(), 2.0 * positive - 1, offset)
 
     def _pack(self, risk: Risk, coef: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
         slopes = np.vstack([coef.T, intercepts / self.constant]) if self.constant else coef.T

@@ -96,6 +96,18 @@ def test_glms_with_precisions(name):
     )
 
 
+@pytest.mark.parametrize("name", ["logistic", "poisson", "gamma", "tweedie"])
+@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0"])
+def test_glms_with_an_offset(name, cov_type):
+    model, family, y = GLMS[name]
+    offset = np.log(WEIGHT + 0.5)
+    ours = summary(model.fit(X, y, offset=offset), X, y, offset=offset, cov_type=cov_type)
+    theirs = sm.GLM(y, A, family, offset=offset)
+    assert_matches(ours, theirs.fit(cov_type=cov_type, tol=1e-11, tol_criterion="params"))
+    with pytest.raises(ValueError, match="not the best fit"):
+        summary(model, X, y)
+
+
 @pytest.mark.parametrize("cov_type, power", [("HC2", 1), ("HC3", 2)])
 def test_leverage_corrections_of_a_glm(cov_type, power):
     model = lm.PoissonRegressor(alpha=0, tol=1e-10).fit(X, COUNTS)
