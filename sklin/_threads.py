@@ -101,7 +101,7 @@ def budget() -> int:
     if _membership.failures is not None:
         return 1
     with serial_blas.lock:
-        return min(serial_blas.user_settings(), default=os.cpu_count() or 1)
+        return min(serial_blas.user_settings() or [os.cpu_count() or 1])
 
 
 def threads_for(work: float) -> int:

@@ -1,8 +1,8 @@
 """Iterative solutions of ‖b − Aw‖²_W + l2 ‖w‖², which need only products with X.
 
-All stop on the same rule. The gradient, on columns scaled to unit norm, must be within `tol` of
-its size at zero. And the duality gap must be within `tol` of the objective; or, as that bound is
-useless when l2 is tiny, the gradient must be within `tol` squared.
+All but SAG, which has its own, stop on one rule. The gradient, on columns scaled to unit norm, must
+be within `tol` of its size at zero. And the duality gap must be within `tol` of the objective; or,
+as that bound is useless when l2 is tiny, the gradient must be within `tol` squared.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,11 @@ import scipy.optimize
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from sklin._design.squares import Squares
+from sklin._design.storage import sum_ranges
+from sklin._kernels.linear.losses import SquaredLoss
+from sklin._kernels.linear.rows import Rows
+from sklin._solvers.newton import Control
+from sklin._solvers.sag import ridge_by_sag
 from sklin._threads import checkpoint
 
 # Rounding keeps a scaled gradient from going much below this.
@@ -26,12 +31,13 @@ class Outcome(NamedTuple):
 
 
 class Objective:
-    """Half the objective for one target, with b scaled so that its largest entry is one."""
+    """Half the objective for one centred target y, as b, which is scaled so that its largest entry is one."""
 
-    def __init__(self, problem: Squares, target: int, l2: float, tol: float) -> None:
+    def __init__(self, problem: Squares, y: np.ndarray, l2: float, tol: float) -> None:
+        self.problem = problem
         self.design, self.roots, self.l2, self.tol = problem.design, problem.roots[:, 0], l2, tol
-        self.unit = float(np.abs(self.roots * problem.y[:, target]).max()) or 1.0
-        self.b = problem.y[:, target] / self.unit
+        self.unit = float(np.abs(self.roots * y).max()) or 1.0
+        self.b = y / self.unit
         weighted = self.design.weighted(self.b)
         self.start_value, self.start_pull = self.b @ weighted / 2, self.design.rmatvec(weighted)
         norms = self.design.square_norms
@@ -39,13 +45,23 @@ class Objective:
         # What scales each column, with its share of the penalty, to unit norm.
         self.scales = np.divide(1, np.sqrt(norms + l2), out=np.zeros(len(norms)), where=norms > 0)
         self.barely_penalised = np.count_nonzero(norms >= 1e7 * l2) > np.count_nonzero(norms) / 2
+        storage, self.curvatures = self.design.storage.by_rows(), problem.roots**2
+        self.rows = Rows(
+            storage.kernel, SquaredLoss(), self.b, None, None, True, storage.block_rows
+        )
         self.start_size = np.linalg.norm(self.scales * self.start_pull)
 
     def curvature_times(self, v: np.ndarray) -> np.ndarray:
+        """(AᵀWA + l2) v in one pass over X, with the centring as an intercept."""
         checkpoint()
-        product = self.design.rmatvec(self.design.weighted(self.design.matvec(v)))
-        product += self.l2 * v
-        return product
+        drift, curvatures = self.design.drift, self.curvatures
+        extended = np.append(v, -drift @ v)
+        sums = sum_ranges(
+            lambda start, stop: self.rows.hessian_times(extended, curvatures, start, stop),
+            len(curvatures),
+            2 * self.design.storage.entries,
+        )
+        return sums[:-1] - sums[-1] * drift + self.l2 * v
 
     def evaluate(self, w: np.ndarray) -> tuple[float, np.ndarray]:
         """The value and the negative gradient."""
@@ -147,6 +163,25 @@ def bounded_lbfgs(objective: Objective, max_iter: int) -> Outcome:
         return np.where(result.x > lowest, w + unit * scales * result.x, 0).clip(0), result.nit
 
     return _tighten(objective, advance, max_iter, nonnegative=True)
+
+
+def average_gradients(objective: Objective, max_iter: int, saga: bool, seed: int) -> Outcome:
+    """SAG or SAGA, ending with the Newton step that showed it to have converged."""
+    design, control = objective.design, Control(objective.tol, max_iter, seed)
+    result = ridge_by_sag(design, objective.b, objective.l2, control, saga)
+    if not result.converged:
+        return Outcome(result.coef, result.n_iter, False)
+    w = result.coef + result.direction[: len(result.coef)]
+    if not objective.l2:  # Its steps are scaled, so it may not have the least norm of its equals.
+        same_fit = Objective(objective.problem, design.matvec(w), 0, objective.tol)
+        shortest = conjugate_gradients(same_fit, iteration_limit(objective.problem))
+        w = same_fit.unit * shortest.coef if shortest.converged else w
+    return Outcome(w, result.n_iter, True)
+
+
+def iteration_limit(problem: Squares) -> int:
+    """A default for the methods that, but for rounding, end within the rank of X."""
+    return 1000 + 10 * min(problem.design.shape)
 
 
 def _tighten(

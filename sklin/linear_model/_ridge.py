@@ -1,5 +1,6 @@
 """Ridge regression, and classification by it."""
 
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,14 +34,11 @@ from sklin._estimator.targets import (
 )
 from sklin._solvers import direct
 from sklin._solvers.iterative_squares import (
-    Objective,
-    Outcome,
+    average_gradients,
     bidiagonalisation,
     bounded_lbfgs,
     conjugate_gradients,
 )
-from sklin._solvers.newton import Control
-from sklin._solvers.sag import ridge_by_sag
 from sklin._solvers.spectrum import decompose
 from sklin.linear_model._base import LinearModel, LinearRegressor
 from sklin.linear_model._classifier import LinearClassifier
@@ -130,13 +128,8 @@ def _iterate(
     if solver in _BY_PRODUCTS:
         coef, n_iter = solve_iteratively(_BY_PRODUCTS[solver], problem, l2, tol, max_iter)
         return RidgeFit(coef, solver, n_iter if solver == "lsqr" else None)
-    control = Control(tol, max_iter or 1000, draw_seed(seed))
-
-    def by_rows(objective: Objective, _: int) -> Outcome:
-        result = ridge_by_sag(problem.design, objective.b, objective.l2, control, solver == "saga")
-        return Outcome(result.coef, result.n_iter, result.converged)
-
-    coef, n_iter = solve_iteratively(by_rows, problem, l2, tol, control.max_iter)
+    method = partial(average_gradients, saga=solver == "saga", seed=draw_seed(seed))
+    coef, n_iter = solve_iteratively(method, problem, l2, tol, max_iter or 1000)
     return RidgeFit(coef, solver, n_iter)
 
 

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklin._design.squares import Squares
 from sklin._estimator.base import Estimator
 from sklin._estimator.features import Matrix
-from sklin._solvers.iterative_squares import Objective, Outcome
+from sklin._solvers.iterative_squares import Objective, Outcome, iteration_limit
 from sklin._threads import parallel_map, serial_blas
 from sklin.linear_model._base import make_design
 
@@ -50,10 +50,10 @@ def solve_iteratively(
     max_iter: int | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The p × k coefficients and each target's iterations, with a warning if they ran out."""
-    limit = max_iter or 1000 + 10 * min(problem.design.shape)
+    limit = max_iter or iteration_limit(problem)
 
     def solve(target: int) -> Outcome:
-        objective = Objective(problem, target, l2[target], tol)
+        objective = Objective(problem, problem.y[:, target], l2[target], tol)
         outcome = method(objective, limit)
         return outcome._replace(coef=outcome.coef * objective.unit)
 
@@ -61,14 +61,10 @@ def solve_iteratively(
         outcomes = parallel_map(solve, range(len(l2)), 20 * problem.design.storage.entries)
     coefs, n_iter, converged = zip(*outcomes)
     if not all(converged):
-        warn_of_iterations(limit, tol)
+        warnings.warn(
+            f"The solver did not reach tol={tol:g} in {limit} iterations. Raise tol, or use Ridge "
+            "with a larger max_iter or alpha.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
     return np.array(coefs).T, np.array(n_iter, np.int32)
-
-
-def warn_of_iterations(limit: int, tol: float) -> None:
-    warnings.warn(
-        f"The solver did not reach tol={tol:g} in {limit} iterations. Raise tol, or use Ridge with "
-        "a larger max_iter or alpha.",
-        ConvergenceWarning,
-        stacklevel=6,
-    )

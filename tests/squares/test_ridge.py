@@ -153,3 +153,11 @@ def test_folds_agree_with_a_grid_search(shape, cv):
     model = RidgeCV(alphas, cv=cv).fit(X, y)
     assert_allclose(model.best_score_, search.best_score_)
     assert_allclose(model.coef_, search.best_estimator_.coef_)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_without_a_penalty_every_solver_has_the_least_norm(solver):
+    X, y = problem(10, 40)
+    X[:, :5] *= 4
+    model = Ridge(0, solver=solver, tol=1e-10, fit_intercept=False, random_state=0).fit(X, y)
+    assert_allclose(model.coef_, np.linalg.pinv(X) @ y, atol=1e-8)
