@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 
 
 class Objective:
-    """Half the objective for one centred target y, as b, which is scaled so that its largest entry is one."""
+    """Half the objective for one centred target y. Here b is y over its largest entry, `unit`."""
 
     def __init__(self, problem: Squares, y: np.ndarray, l2: float, tol: float) -> None:
         self.problem = problem

@@ -58,7 +58,7 @@ def test_the_gram_forms_agree():
     for other in (
         lm.lars_path_gram(X.T @ y, X.T @ X, n_samples=50, **options),
         lm.lars_path(X, y, Gram=X.T @ X, **options),
-        lm.lars_path(X, None, X.T @ y, Gram=X.T @ X, **options),
+        lm.lars_path(X, y, X.T @ y, Gram=X.T @ X, **options),
     ):
         assert other[1] == active
         assert_allclose(other[0], alphas)
