@@ -169,7 +169,7 @@ def average_gradients(objective: Objective, max_iter: int, saga: bool, seed: int
     """SAG or SAGA, ending with the Newton step that showed it to have converged."""
     design, control = objective.design, Control(objective.tol, max_iter, seed)
     result = ridge_by_sag(design, objective.b, objective.l2, control, saga)
-    if not result.converged:
+    if not (result.converged or objective.is_solved(*objective.evaluate(result.coef))):
         return Outcome(result.coef, result.n_iter, False)
     w = result.coef + result.direction[: len(result.coef)]
     if not objective.l2:  # Its steps are scaled, so it may not have the least norm of its equals.

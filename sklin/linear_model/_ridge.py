@@ -61,8 +61,8 @@ RIDGE = COMMON | {
     ),
     "max_iter": Parameter(
         NONE | integer("[1, inf)"),
-        """The most iterations of an iterative solver. By default 1000 for "sag" and "saga", and
-        for the others 1000 plus ten times the shorter side of X.""",
+        """The most iterations of an iterative solver. By default 1000, plus 100,000 / n_samples
+        for "sag" and "saga", or plus ten times the shorter side of X for the others.""",
     ),
     "tol": Parameter(
         real("[0, inf)"),
@@ -129,7 +129,8 @@ def _iterate(
         coef, n_iter = solve_iteratively(_BY_PRODUCTS[solver], problem, l2, tol, max_iter)
         return RidgeFit(coef, solver, n_iter if solver == "lsqr" else None)
     method = partial(average_gradients, saga=solver == "saga", seed=draw_seed(seed))
-    coef, n_iter = solve_iteratively(method, problem, l2, tol, max_iter or 1000)
+    epochs = max_iter or 1000 + 100_000 // len(problem.y)  # an epoch of few rows gets little done
+    coef, n_iter = solve_iteratively(method, problem, l2, tol, epochs)
     return RidgeFit(coef, solver, n_iter)
 
 
