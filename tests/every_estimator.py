@@ -25,6 +25,8 @@ def make(name, **params):
         defaults["alpha"] = 0.02
     if name == "TheilSenRegressor":
         defaults["max_subpopulation"] = 200
+    if name.endswith(("PoissonRegressorCV", "GammaRegressorCV", "TweedieRegressorCV")):
+        defaults["alphas"] = 4
     known = model.get_params()
     return model.set_params(
         **{key: value for key, value in (defaults | params).items() if key in known}

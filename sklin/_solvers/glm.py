@@ -1,7 +1,7 @@
 """The path routine of logistic regression and the other GLMs, which single fits share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -37,15 +37,28 @@ def solve_path(
     control: Control,
     penalty: Penalty | None = None,
     guess: np.ndarray | None = None,
+    advance: Callable[[], None] | None = None,
 ) -> list[Fit]:
     """Minimise risk + l1 Σ|w| + ½ l2 Σw² for each row (l1, l2) of `strengths` in turn.
 
     Each starts from the one before, and the first from the flat coefficients `guess`. Only the
     factors of `penalty` count. `solver` is "auto", "lbfgs", "newton-cg", "newton-cholesky", "sag",
-    "saga" or "dual"; with an L1 term, the first four all mean proximal Newton.
+    "saga" or "dual"; with an L1 term, the first four all mean proximal Newton. `advance` is called
+    after each fit.
     """
+    fits = []
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then cut short
-        return list(_follow(risk, strengths, solver, control, penalty or Penalty(), guess))
+        for fit in _follow(risk, strengths, solver, control, penalty or Penalty(), guess):
+            fits.append(fit)
+            if advance:
+                advance()
+    return fits
+
+
+def null_point(risk: Risk, penalty: Penalty) -> Point:
+    """The best fit with every penalised coefficient at zero, where a path begins."""
+    (fit,) = solve_path(risk, np.array([[1e200, 0]]), "auto", Control(1e-8, 100), penalty)
+    return risk.evaluate(fit.coef)
 
 
 def _follow(
@@ -59,16 +72,17 @@ def _follow(
     control = control._replace(tol=control.tol * math.sqrt(min(RESOLVED_ROWS / risk.n, 1)))
     start, method = _feasible_start(risk, guess), None
     classifies, first_value = isinstance(risk.loss, LogLoss | MultinomialLoss), start.value
+    spares_some = penalty.l1_factors is not None and not penalty.l1_factors.all()
     for l1, l2 in strengths.tolist():
         objective = Penalised(
             risk,
             l1 if penalty.l1_factors is None else l1 * penalty.l1_factors,
             l2 if penalty.l2_factors is None else l2 * penalty.l2_factors,
         )
-        may_separate = classifies and not (objective.has_l1 or objective.has_l2)
-        if max(l1, l2) < 1e-100:
+        unpenalised = not (objective.has_l1 or objective.has_l2)
+        if max(l1, l2) < 1e-100 or spares_some:
             risk.design.refuse_underflow()
-        if may_separate:
+        if classifies and unpenalised:
             objective.floor = min(_least_error(risk), max(control.tol, 1e-10) * first_value)
         elif classifies and first_value < 1e-15 * risk.design.total_weight:  # there is one class
             objective.floor = math.inf
@@ -83,7 +97,8 @@ def _follow(
         else:
             method = _method(solver, objective, method, len(strengths))
             result = minimise(objective, Tempered(method, objective), point, control)
-        separable = may_separate and _separates(risk, result)
+        may_separate = classifies and (unpenalised or spares_some)
+        separable = may_separate and _separates(risk, result, unpenalised)
         yield Fit(result.coef, result.n_iter, result.converged and not separable, separable)
         start = objective.penalise(result.point, -1) if len(strengths) > 1 else start
 
@@ -131,10 +146,10 @@ def _least_error(risk: Risk) -> float:
     return math.log(2) * (1 if weight is None else weight[weight > 0].min())
 
 
-def _separates(risk: Risk, result: Result) -> bool:
+def _separates(risk: Risk, result: Result, unpenalised: bool) -> bool:
     """Whether all rows are classified rightly, or if not, whether the last step was still moving
     some well towards their class and none away from it (Albert and Anderson, 1984)."""
-    if result.point.value <= _least_error(risk) and risk.offset is None:
+    if unpenalised and result.point.value <= _least_error(risk) and risk.offset is None:
         return True
     table = result.direction.reshape(-1, risk.k)
     moves = risk.storage.times(table[: risk.p]) + (table[-1] if risk.intercept else 0)

@@ -53,6 +53,11 @@ class Risk:
             storage.block_rows,
         )  # fmt: skip
 
+    def take_rows(self, rows: np.ndarray) -> "Risk":
+        """The risk of a copy of these rows. The same coefficients apply to it."""
+        offset = None if self.offset is None else self.offset[rows]
+        return Risk(self.design.take_rows(rows), self.loss, self.y[rows], offset)
+
     def start(self, guess: np.ndarray | None = None) -> Point:
         """The fit with no slopes, or `guess` if that is better. This pass also checks X."""
         coef = np.zeros(self.size)

@@ -3,6 +3,7 @@
 from sklin.linear_model._bayes import ARDRegression, BayesianRidge
 from sklin.linear_model._elastic_net import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
+from sklin.linear_model._glm_cv import GammaRegressorCV, PoissonRegressorCV, TweedieRegressorCV
 from sklin.linear_model._group_lasso import GroupLasso, GroupLassoCV
 from sklin.linear_model._huber import HuberRegressor
 from sklin.linear_model._lars import Lars, LassoLars
@@ -44,6 +45,7 @@ __all__ = [
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
+    "GammaRegressorCV",
     "GroupLasso",
     "GroupLassoCV",
     "HuberRegressor",
@@ -68,6 +70,7 @@ __all__ = [
     "PassiveAggressiveRegressor",
     "Perceptron",
     "PoissonRegressor",
+    "PoissonRegressorCV",
     "QuantileRegressor",
     "RANSACRegressor",
     "Ridge",
@@ -79,6 +82,7 @@ __all__ = [
     "SGDRegressor",
     "TheilSenRegressor",
     "TweedieRegressor",
+    "TweedieRegressorCV",
     "enet_path",
     "lars_path",
     "lars_path_gram",

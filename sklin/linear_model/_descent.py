@@ -51,11 +51,6 @@ def passes_for(n_solutions: int) -> int:
     return min(15 + n_solutions, 80)
 
 
-def split_strengths(alphas: Any, l1_ratio: float) -> np.ndarray:
-    """A row (l1, l2) for each alpha."""
-    return np.array([(alpha * l1_ratio, alpha * (1 - l1_ratio)) for alpha in map(float, alphas)])
-
-
 def alpha_grid(
     problem: Moments | Regression, penalty: Penalty, alphas: Any, l1_ratio: float, eps: float
 ) -> np.ndarray:

@@ -24,11 +24,16 @@ from sklin.linear_model._descent import (
     alpha_grid,
     make_control,
     passes_for,
-    split_strengths,
     warn_unless_converged,
 )
 from sklin.linear_model._gram import gram_budget, make_problem, refuse_faint_data
-from sklin.linear_model._penalties import GRID, L1_RATIOS, factor_penalty, l1_ratios
+from sklin.linear_model._penalties import (
+    GRID,
+    L1_RATIOS,
+    factor_penalty,
+    l1_ratios,
+    split_strengths,
+)
 
 
 class DescentModel(LinearRegressor):

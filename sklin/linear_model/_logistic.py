@@ -25,8 +25,11 @@ from sklin.linear_model._logistic_problem import (
 )
 from sklin.linear_model._newton import NEWTON, warn_unless_converged
 from sklin.linear_model._offsets import OffsetModel
+from sklin.linear_model._penalties import PENALTIES
 
-LOGISTIC = NEWTON | {
+LOGISTIC = {
+    **NEWTON,
+    **PENALTIES,
     "penalty": Parameter(
         one_of("l1", "l2", "elasticnet", "none", "deprecated") | NONE,
         """Another way to set the penalty: "l1" and "l2" override its L1 share, and "none" or None
@@ -109,7 +112,7 @@ class LogisticRegression(LogisticClassifier):
     The fit minimises::
 
         C * sum(log_loss(y, X @ w + b))
-        + l1_ratio * sum(abs(w)) + (1 - l1_ratio) * sum(w ** 2) / 2
+        + sum(penalty_factor * (l1_ratio * abs(w) + (1 - l1_ratio) * w ** 2 / 2))
 
     Columns need no scaling for it to converge, though their units set how much each is penalised.
 
@@ -149,6 +152,7 @@ class LogisticRegression(LogisticClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
         multi_class: str = "auto",
+        penalty_factor: Any = None,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -165,6 +169,7 @@ class LogisticRegression(LogisticClassifier):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.multi_class = multi_class
+        self.penalty_factor = penalty_factor
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:

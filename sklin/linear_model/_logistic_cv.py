@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklin._design.design import store
 from sklin._estimator.base import fit_method
 from sklin._estimator.features import Matrix, fit_features
-from sklin._estimator.folds import FOLDS, CrossValidated, choose, for_rows
+from sklin._estimator.folds import FOLDS, CrossValidated, choose_on_grid, for_rows
 from sklin._estimator.parameters import ARRAY, BOOL, NONE, Parameter, integer, one_of
 from sklin._threads import parallel_map, serial_blas
 from sklin.linear_model._logistic import LOGISTIC, LogisticClassifier, LogisticRegression
@@ -107,6 +107,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         random_state: Any = None,
         use_legacy_attributes: bool = True,
         multi_class: str = "auto",
+        penalty_factor: Any = None,
+        rule: str = "min",
     ) -> None:
         self.Cs = Cs
         self.l1_ratios = l1_ratios
@@ -126,6 +128,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         self.random_state = random_state
         self.use_legacy_attributes = use_legacy_attributes
         self.multi_class = multi_class
+        self.penalty_factor = penalty_factor
+        self.rule = rule
 
     @fit_method
     def fit(
@@ -138,6 +142,8 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         Cs, given = self._grid()
         ratios = np.atleast_1d(l1_share(self, "l1_ratios", given))
         check_solver(self, bool(ratios.any()), bool(np.isfinite(Cs).all()))
+        if self.rule == "1se" and not self.refit:
+            raise ValueError("rule='1se' needs refit=True, since one fold has no standard error.")
         matrix = fit_features(self, X)
         with serial_blas:
             problem = LogisticProblem(self, matrix, y, sample_weight, offset)
@@ -167,9 +173,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         coefs = gather([np.dstack([path.coefs, path.intercepts]) for path in paths])
         n_iter = gather([path.n_iter.max(1) for path in paths])
 
-        errors = -scores.reshape(len(folds), -1).T
-        best = [choose(errors if self.refit else errors[:, [i]]) for i in range(len(folds))]
-        ratio_at, C_at = np.divmod(best, len(Cs))
+        ratio_at, C_at = self._choose(-scores.transpose(1, 2, 0), Cs)
         mean = coefs[np.arange(len(folds)), ratio_at, C_at].mean(0)
         self.coef_, self.intercept_ = mean[:, :-1].copy(), mean[:, -1].copy()
         C, ratio = Cs[C_at].mean(), ratios[ratio_at].mean()
@@ -189,7 +193,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         return self
 
     def score(
-        self, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None, **score_params: Any
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, **score_params: Any
     ) -> float:
         """Score predictions for X as `scoring` says: by default, their accuracy."""
         self._require_offset(offset)
@@ -232,6 +236,17 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
                 f"l1_ratios must be a list of numbers in [0, 1]. Got {self.l1_ratios!r} instead."
             )
         return Cs, ratios
+
+    def _choose(self, errors: np.ndarray, Cs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each fold's choice lies among the L1 shares and the Cs, given their errors."""
+        order = Cs.argsort() if self.rule == "1se" else np.arange(len(Cs))
+        errors, n_folds = errors[:, order], errors.shape[2]
+        if self.refit:
+            choices = [choose_on_grid(errors, self.rule)] * n_folds
+        else:
+            choices = [choose_on_grid(errors[..., [fold]], "min") for fold in range(n_folds)]
+        ratio_at, position = np.transpose(choices)
+        return ratio_at, order[position]
 
     def _score_path(
         self,

@@ -16,10 +16,12 @@ from sklin._estimator.targets import (
 )
 from sklin._kernels.linear.losses import LogLoss, MultinomialLoss
 from sklin._solvers.glm import Fit, solve_path
+from sklin._solvers.penalty import Penalty
 from sklin._solvers.risk import Risk
 from sklin._threads import parallel_map
 from sklin.linear_model._base import make_design
 from sklin.linear_model._newton import make_control
+from sklin.linear_model._penalties import factors
 
 NAMED_RATIOS = {"l2": 0.0, "l1": 1.0, "none": 0.0, None: 0.0}
 
@@ -61,6 +63,8 @@ def check_solver(model: Any, has_l1: bool, penalised: bool) -> None:
         )
     if model.dual and (solver != "liblinear" or has_l1 or not penalised):
         raise ValueError("dual=True needs solver='liblinear' and a pure L2 penalty.")
+    if model.dual and model.penalty_factor is not None and not np.all(model.penalty_factor):
+        raise ValueError("dual=True cannot take a penalty_factor of zero. Set dual=False.")
     if solver == "liblinear" and model.multi_class == "multinomial":
         raise ValueError("Solver 'liblinear' cannot fit multi_class='multinomial'. Use 'auto'.")
 
@@ -83,7 +87,7 @@ class LogisticProblem:
         self.solver = (
             "dual" if model.dual else "auto" if model.solver == "liblinear" else model.solver
         )
-        self.control = make_control(model, self.solver)
+        self.control = make_control(model, self.solver, model.verbose)
         self.n_scores = 1 if len(self.classes) == 2 else len(self.classes)
         self.n_parts = self.n_scores if is_one_vs_rest(model) else 1
         # Two multinomial scores are ±w, so they differ by 2w and are each penalised.
@@ -100,6 +104,10 @@ class LogisticProblem:
                 design.storage.with_constant(self.constant), weight, False, design.diagnose
             )
         self.design = design
+        scales = factors(model.penalty_factor, self.n_features)
+        if penalised and scales is not None:
+            scales = np.append(scales, 1.0)
+        self.penalty = Penalty(scales, scales)
 
     def solve(
         self,
@@ -119,7 +127,7 @@ class LogisticProblem:
             if start is not None:
                 own = slice(part, part + risk.k)
                 guess = self._pack(risk, start[0][own], start[1][own])
-            fits = solve_path(risk, strengths, self.solver, self.control, guess=guess)
+            fits = solve_path(risk, strengths, self.solver, self.control, self.penalty, guess)
             return fits, [self._unpack(risk, fit.coef, dtype) for fit in fits]
 
         parts = parallel_map(solve_part, range(self.n_parts), self.n_parts * design.storage.entries)

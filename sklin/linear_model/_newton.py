@@ -26,10 +26,10 @@ NEWTON = COMMON | {
 ROW_SOLVERS = ("sag", "saga", "dual")
 
 
-def make_control(model: Any, solver: str) -> Control:
-    """The settings in an estimator's parameters."""
+def make_control(model: Any, solver: str, prints: bool | int = False) -> Control:
+    """The settings in an estimator's parameters. If it `prints`, each step gets a line."""
     seed = draw_seed(model.random_state) if solver in ROW_SOLVERS else 0
-    return Control(model.tol, model.max_iter, seed, _print_progress if model.verbose else None)
+    return Control(model.tol, model.max_iter, seed, _print_progress if prints else None)
 
 
 def warn_unless_converged(fits: Iterable[Fit], solver: str, control: Control) -> None:
@@ -39,7 +39,8 @@ def warn_unless_converged(fits: Iterable[Fit], solver: str, control: Control) ->
     if any(fit.separable for fit in failures):
         message = (
             "The classes are separable, in whole or in part, so without a penalty there is no best "
-            "fit: some coefficients can grow without end. Set a finite C."
+            "fit: some coefficients can grow without end. Set a finite C, and penalise the "
+            "features that separate them."
         )
     elif any(fit.n_iter == control.max_iter for fit in failures):
         message = (

@@ -26,11 +26,10 @@ from sklin.linear_model._descent import (
     alpha_grid,
     make_control,
     passes_for,
-    split_strengths,
     warn_unless_converged,
 )
 from sklin.linear_model._gram import make_problem, refuse_faint_data
-from sklin.linear_model._penalties import GRID, factor_penalty
+from sklin.linear_model._penalties import GRID, factor_penalty, split_strengths
 
 PATH = (
     DESCENT

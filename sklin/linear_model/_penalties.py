@@ -52,6 +52,11 @@ def l1_ratios(given: Any) -> np.ndarray:
     return ratios
 
 
+def split_strengths(alphas: Any, l1_ratio: float) -> np.ndarray:
+    """A row (l1, l2) for each alpha."""
+    return np.array([(alpha * l1_ratio, alpha * (1 - l1_ratio)) for alpha in map(float, alphas)])
+
+
 def alpha_sequence(
     alphas: Any, eps: float, l1_ratio: float, largest_l1: Callable[[], float]
 ) -> np.ndarray:
