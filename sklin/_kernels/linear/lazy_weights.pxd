@@ -24,9 +24,19 @@ cdef struct Weights:
 
 
 cdef inline double row_dot(Row row, const double* v) noexcept nogil:
+    """The next step waits on this, so even the last few terms get accumulators of their own."""
+    cdef double sums[4]
+    cdef Py_ssize_t lane, i = row.size & ~15, head = i
     if row.columns:
         return sparse_dot(row.values, row.columns, v, row.size)
-    return dot(row.values, <double>0, v, row.size)
+    for lane in range(4):
+        sums[lane] = 0
+    while i + 4 <= row.size:
+        for lane in range(4):
+            sums[lane] += row.values[i + lane] * v[i + lane]
+        i += 4
+    cdef double rest = dot(row.values + i, <double>0, v + i, row.size & 3)
+    return dot(row.values, <double>0, v, head) + (sums[0] + sums[1] + (sums[2] + sums[3]) + rest)
 
 
 cdef inline void row_axpy(double a, Row row, double* v) noexcept nogil:

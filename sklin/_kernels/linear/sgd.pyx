@@ -30,7 +30,6 @@ from sklin._kernels.linear.pointwise cimport (
     square_of,
     squared_loss,
 )
-from sklin._kernels.linear.vectors cimport dot
 
 cdef enum:
     HINGE, PERCEPTRON, SQUARED_HINGE, LOG, MODIFIED_HUBER
@@ -330,7 +329,7 @@ cdef class Run:
             model.penalty += w.scale * (self.l1 * w.absolutes + self.l2 * w.scale * w.squares / 2)
 
         if slope and square_norm[0] < 0 and (self.schedule >= PA1 or self.watch_penalty):
-            square_norm[0] = dot(row.values, <double>0, row.values, row.size)
+            square_norm[0] = row_dot(Row(row.size, row.values, NULL), row.values)
         if slope and self.schedule == PA1:  # in an empty row, the intercept is the only feature
             slope *= min(1.0, loss.value / (eta * (square_norm[0] or 1)))
         elif slope and self.schedule == PA2:
@@ -347,7 +346,7 @@ cdef class Run:
         if w.paid and self.watch_penalty and row.columns:
             tally(w, row, -1)
         if slope:
-            move = -eta * slope / w.scale
+            move = slope * (-eta / w.scale)
             if not self.moves_together:
                 add_row(w, move, row)
             if self.watch_penalty and not w.paid:
