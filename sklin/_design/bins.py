@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from sklin._estimator.features import Matrix
+from sklin._design import Matrix
 from sklin._kernels.tree import binning
 from sklin._threads import parallel_map
 

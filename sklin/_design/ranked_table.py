@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from sklin._design import Matrix
 from sklin._design.bins import InfinityFound
-from sklin._estimator.features import Matrix
 from sklin._kernels.tree.ranking import rank_columns
 from sklin._threads import parallel_map
 

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
+from sklin._design import Matrix
 from sklin._design.bins import Bins, InfinityFound
 from sklin._design.separate_columns import SeparateColumns
-from sklin._estimator.features import Matrix
 from sklin._kernels.common.scan import all_finite
 from sklin._kernels.tree.table import TrainingTable
 from sklin._threads import map_ranges, parallel_map, threads_for

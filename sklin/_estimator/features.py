@@ -1,19 +1,15 @@
 """The one way in for X: from whatever users hold to a float array or a compressed matrix."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
+from sklin._design import Matrix
 from sklin._estimator.base import Estimator
 from sklin._kernels.common.scan import all_finite, inspect_indices
-
-# Two-dimensional and not empty, of float32 or float64. An array is aligned but may have any
-# strides. A sparse matrix is CSR or CSC, with sorted, distinct indices that are in range.
-# It may be the caller's own, so it is never written to.
-Matrix: TypeAlias = Any
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 MAX_SPARSE_SIDE = 2**31 - 1

@@ -44,9 +44,7 @@ LARS = COMMON | {
 }
 _PATH = LARS | {
     "Gram": PRECOMPUTE,
-    "Xy": Parameter(
-        ARRAY | NONE, "Offers `X.T @ y`. It has nothing to do: checking X yields that product."
-    ),
+    "Xy": Parameter(ARRAY | NONE, "`X.T @ y`, which is used only if y is None."),
     "alpha_min": Parameter(
         real("[0, inf)"), "Where the path stops. For the lasso, this is its alpha."
     ),
@@ -119,7 +117,7 @@ def lars_path(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
-    y : array-like of shape (n_samples,)
+    y : array-like of shape (n_samples,) or None
     {parameters}
     sample_weight : array-like of shape (n_samples,), default=None
 
@@ -138,6 +136,12 @@ def lars_path(
     if X is None:
         raise ValueError("lars_path needs X. If only its Gram matrix is known, use lars_path_gram.")
     X = to_matrix(X)
+    if y is None and Xy is not None and sample_weight is None:
+        with serial_blas:
+            problem = given_problem(
+                make_design(X, None, False).moments().gram, Xy, None, X.shape[0]
+            )
+        return _results(_follow(problem, options), options, X.dtype)
     y = real_targets(y, X.shape[0])
     with serial_blas:
         design = make_design(X, sample_weights(sample_weight, len(y), relative=True), False)
@@ -172,12 +176,12 @@ def lars_path_gram(
     options = locals()
     check_parameters("lars_path_gram", _GRAM_PATH, options)
     problem = given_problem(Gram, Xy, None, n_samples)
-    if problem.correlation.shape[1] > 1:
-        raise ValueError("Xy must be for one target.")
     return _results(_follow(problem, options), options, to_matrix(Gram).dtype)
 
 
 def _follow(problem: Moments | Regression, options: dict[str, Any]) -> Knots:
+    if problem.correlation.shape[1] > 1:
+        raise ValueError("Xy must be for one target.")
     lasso = options["method"] == "lasso"
     if options["positive"] and not lasso:
         raise ValueError("positive=True needs method='lasso'.")

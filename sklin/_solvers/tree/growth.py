@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklin._design import Matrix
 from sklin._design.bins import InfinityFound, quantile_bins
 from sklin._design.tree_table import parts_for, training_table
-from sklin._estimator.features import Matrix
 from sklin._kernels.tree.growth import Bud, Growth, Worker
 from sklin._threads import parallel_map, threads_for
 

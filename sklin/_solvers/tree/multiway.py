@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from sklin._design import Matrix
 from sklin._design.ranked_table import RankedTable, ranked_table
-from sklin._estimator.features import Matrix
 from sklin._kernels.tree.members import list_members
 from sklin._kernels.tree.multiway import Bud, Grower, list_nodes
 from sklin._threads import parallel_map, threads_for
