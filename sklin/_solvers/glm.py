@@ -98,7 +98,7 @@ def _follow(
             method = _method(solver, objective, method, len(strengths))
             result = minimise(objective, Tempered(method, objective), point, control)
         may_separate = classifies and (unpenalised or spares_some)
-        separable = may_separate and _separates(risk, result, unpenalised)
+        separable = may_separate and _separates(objective, result)
         yield Fit(result.coef, result.n_iter, result.converged and not separable, separable)
         start = objective.penalise(result.point, -1) if len(strengths) > 1 else start
 
@@ -146,12 +146,16 @@ def _least_error(risk: Risk) -> float:
     return math.log(2) * (1 if weight is None else weight[weight > 0].min())
 
 
-def _separates(risk: Risk, result: Result, unpenalised: bool) -> bool:
+def _separates(objective: Penalised, result: Result) -> bool:
     """Whether all rows are classified rightly, or if not, whether the last step was still moving
-    some well towards their class and none away from it (Albert and Anderson, 1984)."""
-    if unpenalised and result.point.value <= _least_error(risk) and risk.offset is None:
+    some well towards their class and none away from it (Albert and Anderson, 1984).
+
+    Only coefficients with no penalty can run away, so only their moves count.
+    """
+    risk, free = objective.risk, (objective.l1 == 0) & (objective.l2 == 0)
+    if free.all() and result.point.value <= _least_error(risk) and risk.offset is None:
         return True
-    table = result.direction.reshape(-1, risk.k)
+    table = (result.direction * free).reshape(-1, risk.k)
     moves = risk.storage.times(table[: risk.p]) + (table[-1] if risk.intercept else 0)
     if risk.k == 1:
         leads = moves * risk.y[:, None]

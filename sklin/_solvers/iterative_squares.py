@@ -165,9 +165,15 @@ def bounded_lbfgs(objective: Objective, max_iter: int) -> Outcome:
     return _tighten(objective, advance, max_iter, nonnegative=True)
 
 
-def average_gradients(objective: Objective, max_iter: int, saga: bool, seed: int) -> Outcome:
+def average_gradients(
+    objective: Objective,
+    max_iter: int,
+    saga: bool,
+    seed: int,
+    advance: Callable[[], None] | None = None,
+) -> Outcome:
     """SAG or SAGA, ending with the Newton step that showed it to have converged."""
-    design, control = objective.design, Control(objective.tol, max_iter, seed)
+    design, control = objective.design, Control(objective.tol, max_iter, seed, advance=advance)
     result = ridge_by_sag(design, objective.b, objective.l2, control, saga)
     if not (result.converged or objective.is_solved(*objective.evaluate(result.coef))):
         return Outcome(result.coef, result.n_iter, False)

@@ -59,6 +59,11 @@ class Control(NamedTuple):
     max_iter: int
     seed: int = 0
     report: Callable[[int, float, float], None] | None = None  # takes iteration, value and gain
+    advance: Callable[[], None] | None = None  # is told of each epoch of a row-by-row solver
+    watch: Callable[[np.ndarray], bool] | None = None  # sees each iterate, and may end the fit
+
+    def is_stopped_at(self, coef: np.ndarray) -> bool:
+        return self.watch is not None and self.watch(coef)
 
 
 class Result(NamedTuple):
@@ -110,10 +115,11 @@ def minimise(objective: Objective, method: Method, point: Point, control: Contro
         step = method.propose(point, goal, overshot)
         direction, noise = step.direction, stopping.noise(point)
         if stopping.is_met(iteration, point, step, goal):
-            return Result(point.coef + direction, iteration, True, point, direction)
+            control.is_stopped_at(coef := point.coef + direction)
+            return Result(coef, iteration, True, point, direction)
         point, length = _search(objective, point, step, noise)
         overshot, failures = length < 1, failures + (length == 0)
-        if point.value <= objective.floor:
+        if control.is_stopped_at(point.coef) or point.value <= objective.floor:
             return Result(point.coef, iteration, True, point, direction)
         if failures == MAX_FAILED_SEARCHES:
             # Scores that are small differences of large terms are noisier than `noise` allows.

@@ -68,6 +68,10 @@ def _run_epochs(
     for iteration in range(1, control.max_iter + 1):
         checkpoint()
         previous, coef = coef, epoch()
+        if control.advance:
+            control.advance()
+        if control.is_stopped_at(coef):
+            return Result(coef, iteration, True, point, direction)
         change = np.linalg.norm((coef - previous) * scales) / np.linalg.norm(coef * scales)
         if change > trigger and iteration not in (due, control.max_iter):
             continue

@@ -10,7 +10,8 @@ from sklin._design.splits import Fits, Splits
 from sklin._estimator.base import fit_method
 from sklin._estimator.features import fit_features
 from sklin._estimator.folds import FOLDS, CrossValidated, choose_on_grid
-from sklin._estimator.parameters import NONE, Parameter, integer, one_of, real
+from sklin._estimator.parameters import NONE, VERBOSITY, Parameter, integer, one_of, real
+from sklin._estimator.progress import Progress
 from sklin._estimator.targets import real_targets, sample_weights
 from sklin._solvers.stepwise import EPSILON
 from sklin._threads import parallel_map, serial_blas
@@ -47,6 +48,9 @@ class LarsCV(CrossValidated, LeastAngleModel):
             "max_n_alphas": Parameter(
                 integer("[1, inf)"),
                 "Above twice this many knots, only an evenly spaced choice is tried.",
+            ),
+            "verbose": Parameter(
+                VERBOSITY, "Whether to show a progress bar, and print the knots of the final fit."
             ),
         }
     )
@@ -95,6 +99,8 @@ class LarsCV(CrossValidated, LeastAngleModel):
         def follow(fold: int) -> tuple[np.ndarray, Fits]:
             training = splits.training(fold)
             knots = self._follow(training, self.max_iter)
+            if progress.advance:
+                progress.advance()
             return knots.alphas, splits.compress(training, knots.coefs[:, :, None])
 
         def validate(fold: int) -> np.ndarray:
@@ -106,7 +112,8 @@ class LarsCV(CrossValidated, LeastAngleModel):
             budget = gram_budget(design, passes_for(len(folds) * length), self.precompute)
             splits = Splits(design, y[:, None], folds, budget)
             refuse_faint_data(design, splits.whole, 0)
-            paths = parallel_map(follow, range(len(folds)), work)
+            with Progress(self.verbose, type(self).__name__, len(folds)) as progress:
+                paths = parallel_map(follow, range(len(folds)), work)
             alphas = np.unique(np.concatenate([knots for knots, _ in paths]))
             alphas = alphas[:: max(1, len(alphas) // self.max_n_alphas)]
             errors = np.column_stack(parallel_map(validate, range(len(folds)), work))

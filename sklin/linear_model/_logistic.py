@@ -9,8 +9,10 @@ from scipy.special import log_expit, log_softmax, softmax
 from sklearn.metrics import accuracy_score
 
 from sklin._estimator.base import fit_method
+from sklin._estimator.callbacks import Watched
 from sklin._estimator.features import fit_features
 from sklin._estimator.parameters import BOOL, NONE, Parameter, instance, integer, one_of, real
+from sklin._estimator.progress import Progress
 from sklin._threads import serial_blas
 from sklin.linear_model._classifier import (
     LinearClassifier,
@@ -23,7 +25,7 @@ from sklin.linear_model._logistic_problem import (
     is_one_vs_rest,
     l1_share,
 )
-from sklin.linear_model._newton import NEWTON, warn_unless_converged
+from sklin.linear_model._newton import NEWTON, ROW_SOLVERS, warn_unless_converged
 from sklin.linear_model._offsets import OffsetModel
 from sklin.linear_model._penalties import PENALTIES
 
@@ -66,7 +68,7 @@ LOGISTIC = {
 }
 
 
-class LogisticClassifier(SparseCoefMixin, OffsetModel, LinearClassifier):
+class LogisticClassifier(SparseCoefMixin, OffsetModel, LinearClassifier, Watched):
     """Predictions from the scores of a logistic model, with the rows' offset if the fit had one."""
 
     __metadata_request__decision_function = {"offset": True}
@@ -184,16 +186,22 @@ class LogisticRegression(LogisticClassifier):
             C = np.inf
         check_solver(self, l1_ratio > 0, math.isfinite(C))
 
-        X = fit_features(self, X)
+        given, X = X, fit_features(self, X)
         dtype = float if self.solver == "liblinear" else X.dtype
         with serial_blas:
-            problem = LogisticProblem(self, X, y, sample_weight, offset)
+            problem = LogisticProblem(self, X, y, sample_weight, offset, self.verbose)
             slopes, start = self._warm_start(problem.n_scores, X.shape[1]), None
             if slopes is not None:
                 start = slopes.T, np.broadcast_to(self.intercept_, problem.n_scores)
-            path = problem.solve(np.array([C], float), l1_ratio, start, dtype=dtype)
+            has_bar = self.verbose and problem.solver in ROW_SOLVERS
+            with (
+                self._root_task(problem.n_watched, given, y, sample_weight, offset) as task,
+                Progress(has_bar, type(self).__name__, problem.n_parts * self.max_iter) as progress,
+            ):
+                if has_bar:
+                    problem.control = problem.control._replace(advance=progress.advance)
+                path = problem.solve(np.array([C], float), l1_ratio, start, dtype=dtype, task=task)
+                vars(self).update(problem.attributes(path.coefs[0], path.intercepts[0]))
+                self.n_iter_ = path.n_iter[0]
         warn_unless_converged(path.fits, self.solver, problem.control)
-        self.classes_, self.n_iter_ = problem.classes, path.n_iter[0]
-        self.coef_, self.intercept_ = path.coefs[0], path.intercepts[0]
-        self._has_offset = offset is not None
         return self

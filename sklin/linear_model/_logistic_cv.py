@@ -1,5 +1,6 @@
 """Logistic regression with its penalty chosen by cross-validation."""
 
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,11 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from sklin._design.design import store
 from sklin._estimator.base import fit_method
+from sklin._estimator.callbacks import Task
 from sklin._estimator.features import Matrix, fit_features
-from sklin._estimator.folds import FOLDS, CrossValidated, choose_on_grid, for_rows
-from sklin._estimator.parameters import ARRAY, BOOL, NONE, Parameter, integer, one_of
+from sklin._estimator.folds import FOLDS, CrossValidated, Fold, choose_on_grid, for_rows
+from sklin._estimator.parameters import ARRAY, BOOL, NONE, VERBOSITY, Parameter, integer, one_of
+from sklin._estimator.progress import Progress
 from sklin._threads import parallel_map, serial_blas
 from sklin.linear_model._logistic import LOGISTIC, LogisticClassifier, LogisticRegression
 from sklin.linear_model._logistic_problem import (
@@ -43,6 +46,7 @@ LOGISTIC_CV = {
         one_of("l1", "l2", "elasticnet", "deprecated"),
         '"l1" and "l2" override `l1_ratios`. The other two values change nothing.',
     ),
+    "verbose": Parameter(VERBOSITY, "Whether to show a progress bar."),
     "refit": Parameter(
         BOOL,
         """Whether to fit all rows with the penalty that scored best over the folds. If not, each
@@ -150,46 +154,40 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         routed = self._route(params, problem.sample_weight)
         folds = self._folds(X, problem.labels, routed)
 
-        rising = Cs.argsort()
-        tasks = [(fold, ratio) for fold in folds for ratio in ratios]
-        with serial_blas:
-            paths = parallel_map(
-                lambda task: problem.solve(Cs[rising], task[1], rows=task[0].train),
-                tasks,
-                10 * len(tasks) * problem.design.storage.entries,
+        n_tasks = len(folds) + self.refit
+        with self._root_task(n_tasks, X, y, sample_weight, offset) as task:
+            paths = self._follow(problem, folds, np.sort(Cs), ratios, task)
+            folds = folds[: len(paths) // len(ratios)]
+            fits = [fit for path in paths for fit in path.fits]
+
+            def gather(arrays: list[np.ndarray]) -> np.ndarray:
+                by_path = np.array(arrays)[:, Cs.argsort().argsort()]
+                return by_path.reshape(len(folds), len(ratios), *by_path.shape[1:])
+
+            scores = gather(
+                [
+                    self._score_path(problem, path, matrix, fold.test, routed.score)
+                    for path, (fold, _) in zip(paths, product(folds, ratios))
+                ]
             )
-        fits = [fit for path in paths for fit in path.fits]
+            coefs = gather([np.dstack([path.coefs, path.intercepts]) for path in paths])
+            n_iter = gather([path.n_iter.max(1) for path in paths])
 
-        def gather(arrays: list[np.ndarray]) -> np.ndarray:
-            by_task = np.array(arrays)[:, rising.argsort()]
-            return by_task.reshape(len(folds), len(ratios), *by_task.shape[1:])
+            ratio_at, C_at = self._choose(-scores.transpose(1, 2, 0), Cs)
+            mean = coefs[np.arange(len(folds)), ratio_at, C_at].mean(0)
+            solution = mean[:, :-1].copy(), mean[:, -1].copy()
+            C, ratio = Cs[C_at].mean(), ratios[ratio_at].mean()
+            if self.refit:
+                C, ratio = Cs[C_at[0]], ratios[ratio_at[0]]
+                path = _refit(problem, C, ratio, solution, task)
+                solution, fits = (path.coefs[0], path.intercepts[0]), fits + path.fits
 
-        scores = gather(
-            [
-                self._score_path(problem, path, matrix, fold.test, routed.score)
-                for path, (fold, _) in zip(paths, tasks)
-            ]
-        )
-        coefs = gather([np.dstack([path.coefs, path.intercepts]) for path in paths])
-        n_iter = gather([path.n_iter.max(1) for path in paths])
-
-        ratio_at, C_at = self._choose(-scores.transpose(1, 2, 0), Cs)
-        mean = coefs[np.arange(len(folds)), ratio_at, C_at].mean(0)
-        self.coef_, self.intercept_ = mean[:, :-1].copy(), mean[:, -1].copy()
-        C, ratio = Cs[C_at].mean(), ratios[ratio_at].mean()
-        if self.refit:
-            C, ratio = Cs[C_at[0]], ratios[ratio_at[0]]
-            with serial_blas:
-                path = problem.solve(np.array([C]), ratio, (self.coef_, self.intercept_))
-            self.coef_, self.intercept_, fits = path.coefs[0], path.intercepts[0], fits + path.fits
+            vars(self).update(problem.attributes(*solution))
+            self.Cs_, self.l1_ratios_ = Cs, np.array([None]) if given is None else ratios
+            self._store_search(
+                C, ratio, scores, coefs if self.fit_intercept else coefs[..., :-1], n_iter
+            )
         warn_unless_converged(fits, self.solver, problem.control)
-
-        self.classes_, self.Cs_ = problem.classes, Cs
-        self._has_offset = offset is not None
-        self.l1_ratios_ = np.array([None]) if given is None else ratios
-        self._store_search(
-            C, ratio, scores, coefs if self.fit_intercept else coefs[..., :-1], n_iter
-        )
         return self
 
     def score(
@@ -236,6 +234,34 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
                 f"l1_ratios must be a list of numbers in [0, 1]. Got {self.l1_ratios!r} instead."
             )
         return Cs, ratios
+
+    def _follow(
+        self,
+        problem: LogisticProblem,
+        folds: list[Fold],
+        Cs: np.ndarray,
+        ratios: np.ndarray,
+        parent: Task | None,
+    ) -> list[LogisticPath]:
+        """The path of each fold and L1 share. Callbacks see the folds in turn, and may end them."""
+
+        def follow(some: list[Fold]) -> list[LogisticPath]:
+            return parallel_map(
+                lambda job: problem.solve(Cs, job[1], rows=job[0].train, advance=progress.advance),
+                list(product(some, ratios)),
+                10 * len(some) * len(ratios) * problem.design.storage.entries,
+            )
+
+        n_fits, paths = len(folds) * len(ratios) * len(Cs) * problem.n_parts, []
+        with serial_blas, Progress(self.verbose, type(self).__name__, n_fits) as progress:
+            if parent is None:
+                return follow(folds)
+            for fold in folds:
+                task = parent.subtask("fold")
+                paths += follow([fold])
+                if task.end():
+                    break
+        return paths
 
     def _choose(self, errors: np.ndarray, Cs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each fold's choice lies among the L1 shares and the Cs, given their errors."""
@@ -306,3 +332,18 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
         self.scores_ = dict.fromkeys(labels, scores)
         self.coefs_paths_ = {label: coefs[..., row, :] for row, label in enumerate(labels)}
         self.n_iter_ = n_iter[None]
+
+
+def _refit(
+    problem: LogisticProblem,
+    C: float,
+    l1_ratio: float,
+    start: tuple[np.ndarray, np.ndarray],
+    parent: Task | None,
+) -> LogisticPath:
+    task = parent.subtask("refit", problem.n_watched) if parent else None
+    with serial_blas:
+        path = problem.solve(np.array([C]), l1_ratio, start, task=task)
+    if task:
+        task.end()
+    return path

@@ -1,11 +1,13 @@
 """From a logistic estimator's parameters and data to the solvers' terms, and back."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklin._design.design import Design
+from sklin._estimator.callbacks import Attributes, Task
 from sklin._estimator.features import Matrix
 from sklin._estimator.targets import (
     class_weights,
@@ -16,11 +18,12 @@ from sklin._estimator.targets import (
 )
 from sklin._kernels.linear.losses import LogLoss, MultinomialLoss
 from sklin._solvers.glm import Fit, solve_path
+from sklin._solvers.newton import Control
 from sklin._solvers.penalty import Penalty
 from sklin._solvers.risk import Risk
 from sklin._threads import parallel_map
 from sklin.linear_model._base import make_design
-from sklin.linear_model._newton import make_control
+from sklin.linear_model._newton import ROW_SOLVERS, make_control
 from sklin.linear_model._penalties import factors
 
 NAMED_RATIOS = {"l2": 0.0, "l1": 1.0, "none": 0.0, None: 0.0}
@@ -72,7 +75,15 @@ def check_solver(model: Any, has_l1: bool, penalised: bool) -> None:
 class LogisticProblem:
     """The rows, labels and weights of a fit, ready to be solved for any penalties."""
 
-    def __init__(self, model: Any, X: Matrix, y: Any, sample_weight: Any, offset: Any) -> None:
+    def __init__(
+        self,
+        model: Any,
+        X: Matrix,
+        y: Any,
+        sample_weight: Any,
+        offset: Any,
+        prints: bool | int = False,
+    ) -> None:
         self.labels = label_targets(y, X.shape[0])
         self.classes, self.codes = encode_labels(self.labels)
         self.n_features = X.shape[1]
@@ -87,7 +98,7 @@ class LogisticProblem:
         self.solver = (
             "dual" if model.dual else "auto" if model.solver == "liblinear" else model.solver
         )
-        self.control = make_control(model, self.solver, model.verbose)
+        self.control = make_control(model, self.solver, prints and self.solver not in ROW_SOLVERS)
         self.n_scores = 1 if len(self.classes) == 2 else len(self.classes)
         self.n_parts = self.n_scores if is_one_vs_rest(model) else 1
         # Two multinomial scores are ±w, so they differ by 2w and are each penalised.
@@ -116,8 +127,13 @@ class LogisticProblem:
         start: tuple[np.ndarray, np.ndarray] | None = None,
         rows: np.ndarray | None = None,
         dtype: Any = float,
+        advance: Callable[[], None] | None = None,
+        task: Task | None = None,
     ) -> LogisticPath:
-        """Fit each C in turn to these `rows`, from coefficients and intercepts if given."""
+        """Fit each C in turn to these `rows`, from coefficients and intercepts if given.
+
+        `advance` is told of each separate fit, and `task` of `n_watched` iterations at most.
+        """
         design = self.design if rows is None else self._keeping(rows)
         shares = l1_ratio, (1 - l1_ratio) / (1 + self.doubled)
         strengths = np.minimum(np.divide(shares, Cs[:, None]) / self.weight_unit, 1e250)
@@ -127,7 +143,8 @@ class LogisticProblem:
             if start is not None:
                 own = slice(part, part + risk.k)
                 guess = self._pack(risk, start[0][own], start[1][own])
-            fits = solve_path(risk, strengths, self.solver, self.control, self.penalty, guess)
+            control = self._reporting(risk, task) if task and self.n_watched else self.control
+            fits = solve_path(risk, strengths, self.solver, control, self.penalty, guess, advance)
             return fits, [self._unpack(risk, fit.coef, dtype) for fit in fits]
 
         parts = parallel_map(solve_part, range(self.n_parts), self.n_parts * design.storage.entries)
@@ -139,6 +156,23 @@ class LogisticProblem:
                 coefs[position, own], intercepts[position, own] = solution
         n_iter = np.array([[fit.n_iter for fit in fits] for fits, _ in parts], np.int32).T
         return LogisticPath(coefs, intercepts, n_iter, [fit for fits, _ in parts for fit in fits])
+
+    @property
+    def n_watched(self) -> int:
+        """Separate fits of each class have no whole model to show until they end."""
+        return self.control.max_iter + 1 if self.n_parts == 1 else 0
+
+    def attributes(self, coef: np.ndarray, intercepts: np.ndarray) -> Attributes:
+        """All that an estimator needs to predict."""
+        fit = {"classes_": self.classes, "coef_": coef, "intercept_": intercepts}
+        return fit | {"_has_offset": self.offset is not None}
+
+    def _reporting(self, risk: Risk, task: Task) -> Control:
+        def watch(coef: np.ndarray) -> bool:
+            return task.end_iteration(self.attributes(*self._unpack(risk, coef, float)))
+
+        task.begin_iteration()
+        return self.control._replace(watch=watch)
 
     def _risk(self, design: Design, part: int) -> Risk:
         if self.n_scores > self.n_parts:

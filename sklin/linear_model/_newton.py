@@ -21,7 +21,9 @@ NEWTON = COMMON | {
     "max_iter": Parameter(
         integer("[0, inf)"), "The most steps, or epochs for a solver that takes a row at a time."
     ),
-    "verbose": Parameter(VERBOSITY, "Whether to print the objective as the fit goes on."),
+    "verbose": Parameter(
+        VERBOSITY, "Whether to print the objective at each step, or show a bar for epochs."
+    ),
 }
 ROW_SOLVERS = ("sag", "saga", "dual")
 

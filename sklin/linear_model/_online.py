@@ -9,6 +9,7 @@ from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 from sklin._estimator.features import Matrix, check_finite, fit_features, predict_features
 from sklin._estimator.parameters import ParameterError, draw_seed
+from sklin._estimator.progress import Progress
 from sklin._kernels.linear.sgd import LOSSES, SCHEDULES
 from sklin._solvers.sgd import (
     AVERAGED,
@@ -90,19 +91,28 @@ class OnlineModel(SparseCoefMixin, LinearModel):
             self.tol,
             self.n_iter_no_change,
             held_out,
-            self._report if self.verbose else None,
         )
         state = self._first_state(examples, coef_init, intercept_init)
-        epochs = train(examples, recipe, plan, 1.0, state)
+        epochs = self._train(examples, recipe, plan, state)
         if epochs is None and self._steps()[1:] == ("invscaling", DEFAULT_ETA0):
             # The user chose no step, so the default gets a second, shorter try.
             state = self._first_state(examples, coef_init, intercept_init)
-            epochs = train(examples, recipe._replace(eta0=DEFAULT_ETA0 / 100), plan, 1.0, state)
+            epochs = self._train(examples, recipe._replace(eta0=DEFAULT_ETA0 / 100), plan, state)
             if epochs is not None:
                 _warn(f"The default steps diverged, so the fit used a hundredth of them. {SCALE_X}")
         self._keep(X, state, epochs, 1.0)
         if self.tol is not None and epochs == self.max_iter:
             _warn(f"The fit was still improving after {epochs} passes. Raise max_iter.")
+
+    def _train(self, examples: Examples, recipe: Recipe, plan: Plan, state: State) -> int | None:
+        def show(epoch: int, model: int, criterion: float) -> None:
+            assert progress.advance is not None
+            progress.advance(epoch - progress.done, self._describe(criterion))
+
+        with Progress(self.verbose == 1, type(self).__name__, self.max_iter) as progress:
+            if self.verbose:
+                plan = plan._replace(report=show if self.verbose == 1 else self._report)
+            return train(examples, recipe, plan, 1.0, state)
 
     def _stream_features(self, X: Any) -> Matrix:
         if self.early_stopping:
@@ -183,8 +193,10 @@ class OnlineModel(SparseCoefMixin, LinearModel):
         return marks
 
     def _report(self, epoch: int, model: int, criterion: float) -> None:
-        name = "validation score" if self.early_stopping else "objective"
-        print(f"Epoch {epoch}, model {model}: {name} {criterion:.6g}")
+        print(f"Epoch {epoch}, model {model}: {self._describe(criterion)}")
+
+    def _describe(self, criterion: float) -> str:
+        return f"{'validation score' if self.early_stopping else 'objective'} {criterion:.6g}"
 
 
 def _warn(message: str) -> None:

@@ -30,7 +30,9 @@ ONLINE = COMMON | {
         None makes all `max_iter` passes.""",
     ),
     "shuffle": Parameter(BOOL, "Whether each pass takes the rows in a new random order."),
-    "verbose": Parameter(VERBOSITY, "Whether to print the objective or score after each pass."),
+    "verbose": Parameter(
+        VERBOSITY, "1 shows a bar in `fit`. Above 1, and in `partial_fit`, each pass prints a line."
+    ),
     "epsilon": Parameter(
         real("[0, inf)"),
         'The error at which "huber" turns linear, or up to which the insensitive losses are zero.',

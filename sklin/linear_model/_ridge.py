@@ -25,6 +25,7 @@ from sklin._estimator.parameters import (
     one_of,
     real,
 )
+from sklin._estimator.progress import Progress
 from sklin._estimator.targets import (
     class_weights,
     encode_labels,
@@ -73,7 +74,7 @@ RIDGE = COMMON | {
         NONE | instance("dict", dict) | one_of("balanced"),
         'A weight for each class\'s rows. "balanced" gives all classes the same total weight.',
     ),
-    "verbose": Parameter(VERBOSITY, "Whether to print the solver used and its iterations."),
+    "verbose": Parameter(VERBOSITY, 'Whether "sag" and "saga" show a progress bar.'),
     "return_n_iter": Parameter(BOOL, "Whether to return `n_iter_` too."),
     "return_intercept": Parameter(BOOL, "Whether to fit an intercept, and return it last."),
     "check_input": Parameter(
@@ -97,6 +98,7 @@ def solve_ridge(
     tol: float = 1e-4,
     max_iter: int | None = None,
     random_state: Any = None,
+    verbose: bool | int = 0,
 ) -> RidgeFit:
     """Solve with the penalty `l2[t]` for target t, by the named solver or the best for the data."""
     if solver != "auto" and positive != (solver == "lbfgs"):
@@ -116,21 +118,30 @@ def solve_ridge(
         if fit is None:
             if solver in ("auto", "cholesky"):
                 solver = "lbfgs" if positive else "sparse_cg"
-            fit = _iterate(problem, l2, solver, tol, max_iter, random_state)
+            fit = _iterate(problem, l2, solver, tol, max_iter, random_state, verbose)
         if l2.min() < 1e-100:
             refuse_faint_columns(problem)
     return fit
 
 
 def _iterate(
-    problem: Squares, l2: np.ndarray, solver: str, tol: float, max_iter: int | None, seed: Any
+    problem: Squares,
+    l2: np.ndarray,
+    solver: str,
+    tol: float,
+    max_iter: int | None,
+    seed: Any,
+    verbose: bool | int,
 ) -> RidgeFit:
     if solver in _BY_PRODUCTS:
         coef, n_iter = solve_iteratively(_BY_PRODUCTS[solver], problem, l2, tol, max_iter)
         return RidgeFit(coef, solver, n_iter if solver == "lsqr" else None)
-    method = partial(average_gradients, saga=solver == "saga", seed=draw_seed(seed))
     epochs = max_iter or 1000 + 100_000 // len(problem.y)  # an epoch of few rows gets little done
-    coef, n_iter = solve_iteratively(method, problem, l2, tol, epochs)
+    with Progress(verbose, "Ridge", epochs * len(l2)) as progress:
+        method = partial(
+            average_gradients, saga=solver == "saga", seed=draw_seed(seed), advance=progress.advance
+        )
+        coef, n_iter = solve_iteratively(method, problem, l2, tol, epochs)
     return RidgeFit(coef, solver, n_iter)
 
 
@@ -220,8 +231,9 @@ class _SingleRidge(RidgeModel):
         problem = make_squares(X, y, weight, self.fit_intercept, self)
         l2 = _for_each_target(self.alpha, problem.y.shape[1]) / unit
         coef, self.solver_, self.n_iter_ = solve_ridge(
-            problem, l2, self.solver, self.positive, self.tol, self.max_iter, self.random_state
-        )
+            problem, l2, self.solver, self.positive, self.tol, self.max_iter, self.random_state,
+            self.verbose,
+        )  # fmt: skip
         self._store_ridge(problem, coef, y.ndim, X.dtype)
         return self
 
@@ -260,6 +272,7 @@ class Ridge(MultiOutputMixin, LinearRegressor, _SingleRidge):
         solver: str = "auto",
         positive: bool = False,
         random_state: Any = None,
+        verbose: bool | int = 0,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -269,6 +282,7 @@ class Ridge(MultiOutputMixin, LinearRegressor, _SingleRidge):
         self.solver = solver
         self.positive = positive
         self.random_state = random_state
+        self.verbose = verbose
 
 
 class RidgeClassifier(SignedTargets, _SingleRidge):
@@ -294,6 +308,7 @@ class RidgeClassifier(SignedTargets, _SingleRidge):
         solver: str = "auto",
         positive: bool = False,
         random_state: Any = None,
+        verbose: bool | int = 0,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -304,6 +319,7 @@ class RidgeClassifier(SignedTargets, _SingleRidge):
         self.solver = solver
         self.positive = positive
         self.random_state = random_state
+        self.verbose = verbose
 
 
 @documented(RIDGE)
@@ -349,8 +365,7 @@ def ridge_regression(
         solver=solver,
         positive=positive,
         random_state=random_state,
+        verbose=verbose,
     ).fit(to_matrix(X), y, sample_weight)
-    if verbose:
-        print(f"Solver: {model.solver_}. Iterations: {model.n_iter_}.")
     extras = [model.n_iter_] * return_n_iter + [model.intercept_] * return_intercept
     return (model.coef_, *extras) if extras else model.coef_

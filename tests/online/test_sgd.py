@@ -217,7 +217,7 @@ def test_missing_value_is_named(early_stopping):
 def test_old_spellings_and_verbose(capsys):
     X, y = problem()
     options = {"max_iter": 2, "tol": None, "random_state": 0}
-    old = SGDClassifier("log", penalty="none", verbose=1, **options).fit(X, y > 0)
+    old = SGDClassifier("log", penalty="none", verbose=2, **options).fit(X, y > 0)
     new = SGDClassifier("log_loss", penalty=None, **options).fit(X, y > 0)
     assert_array_equal(old.predict_proba(X), new.predict_proba(X))
     assert capsys.readouterr().out.count("objective") == 2
