@@ -201,7 +201,7 @@ class LogisticRegression(LogisticClassifier):
                 if has_bar:
                     problem.control = problem.control._replace(advance=progress.advance)
                 path = problem.solve(np.array([C], float), l1_ratio, start, dtype=dtype, task=task)
-                vars(self).update(problem.attributes(path.coefs[0], path.intercepts[0]))
+                self.__dict__.update(problem.attributes(path.coefs[0], path.intercepts[0]))
                 self.n_iter_ = path.n_iter[0]
         warn_unless_converged(path.fits, self.solver, problem.control)
         return self

@@ -182,7 +182,7 @@ class LogisticRegressionCV(CrossValidated, LogisticClassifier):
                 path = _refit(problem, C, ratio, solution, task)
                 solution, fits = (path.coefs[0], path.intercepts[0]), fits + path.fits
 
-            vars(self).update(problem.attributes(*solution))
+            self.__dict__.update(problem.attributes(*solution))
             self.Cs_, self.l1_ratios_ = Cs, np.array([None]) if given is None else ratios
             self._store_search(
                 C, ratio, scores, coefs if self.fit_intercept else coefs[..., :-1], n_iter
