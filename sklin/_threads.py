@@ -32,8 +32,24 @@ def blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+@functools.cache
+def _pool_setters() -> list[Callable[[int], None] | None]:
+    """For each BLAS, the C function that sizes its process-wide pool, if it is OpenBLAS with one.
+
+    threadpoolctl's own setter ignores every thread but one, and a fit may run on any.
+    """
+
+    def setter(library: Any) -> Callable[[int], None] | None:
+        if library.internal_api != "openblas" or library.threading_layer != "pthreads":
+            return None
+        getter = next(name for name in library.check_symbols if hasattr(library.dynlib, name))
+        return getattr(library.dynlib, getter.replace("_get_", "_set_"))
+
+    return [setter(library) for library in blas_libraries()]
+
+
 class _SerialBlas:
-    """A context that holds BLAS to one thread, since its pool and ours stall each other.
+    """A context that holds OpenBLAS to one thread, since its pool and ours stall each other.
 
     The setting is process-wide, so the first thread to enter saves it and the last to leave
     restores it.
@@ -65,9 +81,9 @@ class _SerialBlas:
         return self.saved if self.users else [lib.num_threads for lib in blas_libraries()]
 
     def apply(self, counts: list[int]) -> None:
-        for library, threads, saved in zip(blas_libraries(), counts, self.saved):
-            if saved > 1:
-                library.set_num_threads(threads)
+        for set_threads, threads, saved in zip(_pool_setters(), counts, self.saved):
+            if set_threads and saved > 1:
+                set_threads(threads)
 
     def reset_in_child(self) -> None:
         """The threads that held the limit do not exist after a fork."""

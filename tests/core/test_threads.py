@@ -35,6 +35,14 @@ def test_budget_follows_threadpool_limits():
             assert set(blas_threads()) == {limit}
 
 
+def test_any_thread_can_hold_blas_and_any_other_release_it():
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        other.submit(_threads.serial_blas.__enter__).result()
+        held = blas_threads()
+        _threads.serial_blas.__exit__()
+        assert (set(held), set(blas_threads())) == ({1}, {2})
+
+
 def test_budget_follows_joblib_workers():
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         assert joblib.Parallel(2)(joblib.delayed(_threads.budget)() for _ in "ab") == [1, 1]
