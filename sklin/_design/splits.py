@@ -1,6 +1,7 @@
 """A least-squares problem cut into training and test sets."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,9 @@ class Splits:
             raise ValueError("cv gave a fold whose training rows all have zero weight.")
         if isinstance(self.whole, Moments):
             if self.parts:
-                return self.whole.with_sums(sum(self.parts[:fold] + self.parts[fold + 1 :]))
+                return self.whole.with_sums(
+                    reduce(np.add, self.parts[:fold] + self.parts[fold + 1 :])
+                )
             return design.moments(self.y, self.origin, rows)
         if design.storage.is_tall_array:  # the other rows get no weight, which spares a copy
             return Regression(

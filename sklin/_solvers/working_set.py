@@ -48,7 +48,7 @@ class WorkingSet:
         size, entries = len(columns), storage.column_entries(columns)
         gram_cost, sweep_cost = storage.gram_cost(columns), 2 * max(entries, 1)
         newton_cost = 4 * gram_cost + size**3 / 12
-        patience = min(n_penalties * newton_cost / sweep_cost, self.control.max_iter / 3) - sweeps
+        patience = n_penalties * newton_cost / sweep_cost - sweeps
         affordable = size**2 <= max(2 * storage.entries, 2**22)
         quicker = (
             size**2 <= entries * (1 if self.gram is None else 2)
@@ -57,7 +57,11 @@ class WorkingSet:
         too_tall_to_copy = storage.is_tall_array and 10 * size > p
         copy, self.copy, self.max_work = self.copy, None, math.inf
         if affordable and (
-            self.control.prefer_gram or quicker or too_tall_to_copy or patience <= 0
+            self.control.prefer_gram
+            or quicker
+            or too_tall_to_copy
+            or patience <= 0
+            or 3 * sweeps > self.control.max_iter
         ):
             del copy
             self._hold_gram(blocks, storage.entries == n * p and not storage.is_tall_array)

@@ -142,7 +142,7 @@ def _require_maximum_likelihood(model: Any) -> None:
     if isinstance(model, LogisticRegression):
         penalised, remedy = np.inf > model.C and model.penalty not in (None, "none"), "C=np.inf"
     elif isinstance(model, LinearRegression | Ridge | ElasticNet | TweedieFamily):
-        penalised, remedy = np.any(getattr(model, "alpha", 0)), "alpha=0"
+        penalised, remedy = bool(np.any(getattr(model, "alpha", 0))), "alpha=0"
     else:
         raise ValueError(
             f"summary takes sklin's unpenalised least squares, logistic regression and GLMs, not "

@@ -44,6 +44,9 @@ class DescentModel(LinearRegressor):
     positive = False
     _multi_task = False  # whether the targets are fitted jointly
 
+    dual_gap_: Any
+    n_iter_: Any
+
     def _penalty(self, n_features: int) -> Penalty:
         return factor_penalty(self.penalty_factor, n_features, self.positive)
 

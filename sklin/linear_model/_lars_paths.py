@@ -138,10 +138,8 @@ def lars_path(
     X = to_matrix(X)
     if y is None and Xy is not None and sample_weight is None:
         with serial_blas:
-            problem = given_problem(
-                make_design(X, None, False).moments().gram, Xy, None, X.shape[0]
-            )
-        return _results(_follow(problem, options), options, X.dtype)
+            given = given_problem(make_design(X, None, False).moments().gram, Xy, None, X.shape[0])
+        return _results(_follow(given, options), options, X.dtype)
     y = real_targets(y, X.shape[0])
     with serial_blas:
         design = make_design(X, sample_weights(sample_weight, len(y), relative=True), False)

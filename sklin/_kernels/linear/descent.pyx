@@ -8,7 +8,7 @@ Newton step where that has earned its cost, or else Anderson extrapolation (Bert
 import numpy as np
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dposv
@@ -26,7 +26,7 @@ cdef enum:
 
 cdef struct Settings:
     double tol
-    Py_ssize_t max_sweeps, max_work
+    Py_ssize_t max_sweeps, max_work, patience
     bint shuffle, has_newton
     uint64_t random_state
     # Snapshots, each `span` long. They leave out the state where that costs more than a move.
@@ -48,7 +48,8 @@ def descend(
     them. A row of `reports` counts sweeps, up to `max_sweeps`, and receives the gap and the gap
     relative to its target, which is at most 1 on convergence. A `seed` shuffles the sweeps.
 
-    Returns the first row left unfinished for want of `max_work`, and the work done.
+    A finite `max_work` says that the caller has a better way for slow rows. It also stops one that
+    has used a third of its sweeps. Returns the first row left unfinished, and the work done.
     """
     cdef Py_ssize_t span = point.n_values + _worth_mixing(point) * point.n_state
     cdef double[::1] memory = np.empty((CYCLE + 4) * span)
@@ -58,6 +59,7 @@ def descend(
     cdef Settings settings
     settings.tol, settings.max_sweeps = tol, max_sweeps
     settings.max_work = <Py_ssize_t>min(max_work, 1e18)
+    settings.patience = max_sweeps // 3 + 1 if max_work < INFINITY else max_sweeps
     settings.shuffle, settings.random_state = seed is not None, seed or 0
     settings.has_newton = point.scalar and isinstance(point.quadratic, GramQuadratic)
     settings.span, settings.history = span, &memory[3 * span]
@@ -106,7 +108,7 @@ cdef int _minimise(
                 return True
             spare_cycles -= 1
             newton_at = -TRIFLING_WORK
-        elif point.work > settings.max_work:
+        elif point.work > settings.max_work or report[0] >= settings.patience:
             return False
         if settings.shuffle:
             _shuffle(point, &settings.random_state)
