@@ -8,9 +8,11 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from sklin._estimator import saving
 from sklin._estimator.parameters import Function, Parameter, check_parameters, fill_docstring
+from sklin._interop import to_sklearn
 
 
 class Estimator(BaseEstimator):
@@ -30,6 +32,11 @@ class Estimator(BaseEstimator):
             signature = inspect.signature(cls.__init__).parameters.values()
             cls.__doc__ = fill_docstring(cls.__doc__, cls._parameters, signature)
             saving.publish(cls)
+
+    def to_sklearn(self) -> Any:
+        """The equivalent fitted scikit-learn estimator, as `sklin.to_sklearn` gives it."""
+        check_is_fitted(self)
+        return to_sklearn(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return saving.stamp(self.__dict__)

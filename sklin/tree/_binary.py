@@ -20,6 +20,7 @@ from sklin.tree._columns import count_levels
 from sklin.tree._held_out import Rows
 from sklin.tree._parameters import CLASSIFIER_PARAMETERS, REGRESSOR_PARAMETERS
 from sklin.tree._pruning import grow_and_prune
+from sklin.tree._rounding import measure_ties
 from sklin.tree._structure import Tree
 
 
@@ -102,7 +103,8 @@ class BinaryTreeEstimator(TreeEstimator):
         except InfinityFound:
             check_finite(X[:], self, allow_nan=True)
             raise
-        return Tree(X.shape[1], n_classes, **arrays)
+        tree = Tree(X.shape[1], n_classes, **arrays)
+        return tree if rules.max_bins is None else measure_ties(tree, X, weight)
 
 
 class BinaryClassifier(TreeClassifier, BinaryTreeEstimator):

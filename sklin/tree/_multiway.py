@@ -19,6 +19,7 @@ from sklin.tree._columns import count_levels, predict_columns
 from sklin.tree._held_out import Rows
 from sklin.tree._pruning import grow_and_prune
 from sklin.tree._reshaping import heaviest_branches, set_counts, training_errors
+from sklin.tree._rounding import measure_ties
 from sklin.tree._structure import Tree
 
 
@@ -129,7 +130,10 @@ class MultiwayClassifier(TreeClassifier):
         tree = Tree(self.n_features_in_, np.array([self.n_classes_], np.intp), **arrays)
         set_counts(tree, counts, "entropy", TOLERANCE * rules.by_ratio)
         tree.missing_branch = heaviest_branches(tree)
-        return tree.pruned(useless(tree.parents, training_errors(tree))) if rules.by_ratio else tree
+        if not rules.by_ratio:
+            return tree
+        tree = tree.pruned(useless(tree.parents, training_errors(tree)))
+        return tree if self._encodings else measure_ties(tree, rows.X, weight)
 
     def _majority(self, fractions: np.ndarray) -> np.ndarray:
         order = self._class_order

@@ -21,6 +21,7 @@ from sklin.tree import _held_out, _reshaping
 from sklin.tree._base import TreeEstimator
 from sklin.tree._held_out import Grow, Risks, Rows
 from sklin.tree._parameters import PRUNING_METHODS, PRUNING_OPTIONS
+from sklin.tree._rounding import measure_ties
 from sklin.tree._structure import Tree
 
 
@@ -87,7 +88,8 @@ def grow_and_prune(model: Any, grow: Grow, rows: Rows) -> Tree:
     if method == "rep":
         held = _hold_out(model, rows, options.get("validation_fraction", 1 / 3))
         tree = grow(rows.every_weight * ~held, len(held) - held.sum())
-        return _pruned(model, tree, method, rows.take(held.nonzero()[0]), options)
+        tree = _pruned(model, tree, method, rows.take(held.nonzero()[0]), options)
+        return measure_ties(tree, rows.X, rows.weight)
     tree = grow(rows.weight, len(rows.y))
     if method == "ccp" and not options and getattr(model, "ccp_alpha", 0) > 0:
         return tree
@@ -203,7 +205,7 @@ def _by_error_limits(model: Any, tree: Tree, rows: Rows | None, options: dict[st
             "Subtree raising needs the rows and weights that the tree was grown on, but the class "
             'totals of these differ. To prune on validation rows, use "rep".'
         )
-    return _reshaping.raised(
+    tree = _reshaping.raised(
         tree,
         rows.X if hasattr(rows.X, "dtype") else rows.X[:],
         labels,
@@ -212,6 +214,7 @@ def _by_error_limits(model: Any, tree: Tree, rows: Rows | None, options: dict[st
         criterion=getattr(model, "criterion", "entropy"),
         divides_rows=model._divides_rows,
     )
+    return measure_ties(tree, rows.X, rows.weight)
 
 
 def _hold_out(model: Any, rows: Rows, fraction: float) -> np.ndarray:

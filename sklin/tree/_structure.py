@@ -19,6 +19,7 @@ _BY_NODE = {
     "threshold": np.float64,
     "missing_branch": np.int32,
     "saw_missing": np.bool_,
+    "tie_branch": np.int8,
     "impurity": np.float64,
     "n_node_samples": np.intp,
     "weighted_n_node_samples": np.float64,
@@ -56,6 +57,9 @@ class Tree:
         The branch of NaN and of levels that the node does not list, or -1 for a leaf.
     saw_missing : ndarray of bool
         Whether training rows took that branch for lack of a value. If not, it is the heaviest.
+    tie_branch : ndarray of int8
+        For tools that round X to float32: the branch that values must take if they round to the
+        same number as the threshold, or 2 if such training values took both.
     impurity, n_node_samples, weighted_n_node_samples : ndarray
         Of the training rows that reach the node.
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
@@ -74,6 +78,7 @@ class Tree:
     level_branches: np.ndarray
     missing_branch: np.ndarray
     saw_missing: np.ndarray
+    tie_branch: np.ndarray
     impurity: np.ndarray
     n_node_samples: np.ndarray
     weighted_n_node_samples: np.ndarray
@@ -82,9 +87,9 @@ class Tree:
     n_classes: np.ndarray
 
     def __init__(self, n_features: int, n_classes: np.ndarray, **arrays: np.ndarray) -> None:
-        """Take every array by name. Those of levels and `saw_missing` may be left out if unused."""
-        if "saw_missing" not in arrays:
-            arrays["saw_missing"] = np.zeros(len(arrays["feature"]), bool)
+        """Take the arrays by name. Levels, `saw_missing` and `tie_branch` may be left out."""
+        for name in {"saw_missing", "tie_branch"} - arrays.keys():
+            arrays[name] = np.zeros(len(arrays["feature"]), _ARRAYS[name])
         if "level_offsets" not in arrays:
             arrays["level_offsets"] = np.zeros(len(arrays["child_offsets"]), np.intp)
             arrays["level_codes"] = arrays["level_branches"] = np.empty(0, np.int32)
@@ -281,7 +286,7 @@ class Tree:
         arrays = {name: getattr(self, name)[kept] for name in _BY_NODE}
         arrays["feature"][collapsed[kept]] = arrays["threshold"][collapsed[kept]] = UNDEFINED
         arrays["missing_branch"][collapsed[kept]] = LEAF
-        arrays["saw_missing"][collapsed[kept]] = False
+        arrays["saw_missing"][collapsed[kept]] = arrays["tie_branch"][collapsed[kept]] = 0
         for offsets, members in (
             ("child_offsets", ["children"]),
             ("level_offsets", ["level_codes", "level_branches"]),

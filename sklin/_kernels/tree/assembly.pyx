@@ -1,6 +1,6 @@
 """From the linked records that threads leave behind to the arrays of a `Tree`."""
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t
 
 from sklin._kernels.tree.structures cimport Problem, Record
 from sklin._kernels.tree.targets cimport weigh_classes
@@ -18,6 +18,7 @@ cdef dict assemble(const Problem* p, Record* root, Py_ssize_t n_nodes, Record** 
         "threshold": np.empty(n_nodes),
         "missing_branch": np.empty(n_nodes, np.int32),
         "saw_missing": np.empty(n_nodes, bool),
+        "tie_branch": np.empty(n_nodes, np.int8),
         "impurity": np.empty(n_nodes),
         "n_node_samples": np.empty(n_nodes, np.intp),
         "weighted_n_node_samples": np.empty(n_nodes),
@@ -26,6 +27,7 @@ cdef dict assemble(const Problem* p, Record* root, Py_ssize_t n_nodes, Record** 
     cdef int32_t[::1] offsets = arrays["child_offsets"], children = arrays["children"]
     cdef int32_t[::1] missing = arrays["missing_branch"]
     cdef uint8_t[::1] saw_missing = arrays["saw_missing"].view(np.uint8)
+    cdef int8_t[::1] tie_branch = arrays["tie_branch"]
     cdef Py_ssize_t[::1] feature = arrays["feature"], size = arrays["n_node_samples"]
     cdef double[::1] threshold = arrays["threshold"], impurity = arrays["impurity"]
     cdef double[::1] weight = arrays["weighted_n_node_samples"]
@@ -43,6 +45,7 @@ cdef dict assemble(const Problem* p, Record* root, Py_ssize_t n_nodes, Record** 
             threshold[node], saw_missing[node] = record.threshold, record.saw_missing
             missing[node], impurity[node] = record.missing_side, record.impurity
             size[node], weight[node] = record.size, record.weight
+            tie_branch[node] = record.tie_branch if record.children else 0
             if record.children:
                 children[n_children] = record.children[0].number
                 children[n_children + 1] = record.children[1].number

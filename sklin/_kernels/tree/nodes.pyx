@@ -21,7 +21,7 @@ cdef Record* new_records(const Problem* p, Py_ssize_t count, Arena arena) except
     cdef Record* records = <Record*>arena.take(count * sizeof(Record))
     cdef Py_ssize_t i
     for i in range(count):
-        records[i] = Record(NULL, -2, 0, 0, 0, NULL, NULL, -2, 0, 0, 0, UNDECIDED, False)
+        records[i] = Record(NULL, -2, 0, 0, 0, NULL, NULL, -2, 0, 0, 0, UNDECIDED, False, 0)
         if p.n_outputs > 1 and not p.n_classes:
             records[i].values = <double*>arena.take(p.n_outputs * sizeof(double))
     return records

@@ -22,7 +22,7 @@ cdef Cut draw_cut(Workspace* w, const Node* node, int32_t feature) noexcept nogi
     cdef Segment listed
     cdef double* values = w.values
     cdef Py_ssize_t i, count, length = 0
-    cdef Cut cut = Cut(INFINITY, 1, False, 0, Segment(w.sorted, 0, feature))
+    cdef Cut cut = Cut(INFINITY, 1, False, 0, Segment(w.sorted, 0, feature), 0)
     if column.layout == DIRECT:
         count = read_feature(w, node, feature)
     else:
@@ -35,14 +35,14 @@ cdef Cut draw_cut(Workspace* w, const Node* node, int32_t feature) noexcept nogi
     cdef const uint32_t* places = w.places if has_gap or column.layout != DIRECT else NULL
     if count == 0:
         return cut
-    values[count] = column.usual
+    values[count], cut.n_values = column.usual, count + has_gap
     cut.shuffle = random_bits(&state) | 1 if column.nominal else 0
     if cut.shuffle:
-        for i in range(count + has_gap):
+        for i in range(cut.n_values):
             values[i] = _place(cut.shuffle, values[i])
 
     cdef double low, high, fraction = random_uniform(&state)
-    low, high, cut.has_missing = _extremes(values, count + has_gap)
+    low, high, cut.has_missing = _extremes(values, cut.n_values)
     cut.threshold = low * (1 - fraction) + high * fraction
     cut.missing_side = random_bits(&state) >> 63
     if not low < high:

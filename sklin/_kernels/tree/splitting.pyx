@@ -21,7 +21,7 @@ cdef int apply_split(Workspace* w, const Node* node, Arena arena) except -1 nogi
     cdef const Problem* p = w.problem
     cdef int32_t feature = node.split.feature
     cdef bint counted = p.table.columns[feature].layout == COUNTED and node.histogram
-    node.record.feature, node.record.missing_side = feature, UNDECIDED
+    node.record.feature, node.record.missing_side, node.record.tie_branch = feature, UNDECIDED, 0
     if p.table.columns[feature].nominal:
         _split_levels(w, node, counted, arena)
     elif p.random_cuts:
@@ -32,6 +32,18 @@ cdef int apply_split(Workspace* w, const Node* node, Arena arena) except -1 nogi
         _split_segment(w, node)
     _move_rows(p, node)
     return 0
+
+
+cdef inline void _set_threshold(
+    Record* record, double low, double threshold, double high
+) noexcept nogil:
+    """Record a threshold between the node's nearest values, and `Tree.tie_branch`."""
+    cdef float single = <float>threshold
+    record.threshold = threshold
+    if <float>low == low and <float>high == high:
+        record.tie_branch = single > threshold
+    else:
+        record.tie_branch = (<float>high == single) * (1 + (<float>low == single))
 
 
 cdef inline void _mark(
@@ -74,7 +86,7 @@ cdef void _split_segment(Workspace* w, const Node* node) noexcept nogil:
         low = value_of(p, segment.feature, entries[cut - 1])
     if not gap or gap_goes_left or cut < below:
         high = value_of(p, segment.feature, entries[cut]) if cut < known else INFINITY
-    node.record.threshold = halfway(low, high)
+    _set_threshold(node.record, low, halfway(low, high), high)
     if gap_goes_left or (not gap and 2 * cut > known):
         _mark_all(p, node, 0)
         _mark(p, entries, cut, known, 1)
@@ -99,7 +111,7 @@ cdef void _split_bins(Workspace* w, const Node* node) noexcept nogil:
         elif bins[b * length]:
             low = values[b]
         rows += bins[b * length]
-    node.record.threshold = halfway(low, high)
+    _set_threshold(node.record, low, halfway(low, high), high)
     if bins[n_bins * length]:
         w.by_bin[n_bins] = node.record.missing_side = not node.split.arrangement
     _mark_by_bin(w, node)
@@ -108,7 +120,13 @@ cdef void _split_bins(Workspace* w, const Node* node) noexcept nogil:
 cdef void _split_at_random(Workspace* w, const Node* node) noexcept nogil:
     cdef Cut cut = draw_cut(w, node, node.split.feature)
     cdef bint side = rank_of(cut.segment.entries[0]) == ABOVE
-    node.record.threshold = cut.threshold
+    cdef double value, low = -INFINITY, high = INFINITY
+    cdef Py_ssize_t i
+    for i in range(cut.n_values):
+        value = w.values[i]
+        low = max(low, value if value <= cut.threshold else -INFINITY)
+        high = min(high, value if value > cut.threshold else INFINITY)
+    _set_threshold(node.record, low, cut.threshold, high)
     if cut.has_missing:
         node.record.missing_side = cut.missing_side
     _mark_all(w.problem, node, not side)

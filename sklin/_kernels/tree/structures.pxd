@@ -124,7 +124,7 @@ cdef struct Record:
     int32_t* levels  # NULL, or their number followed by pairs of code and side
     int32_t feature, start, size, number
     int8_t missing_side
-    int8_t saw_missing
+    int8_t saw_missing, tie_branch
 
 # Memory for the lists of counted features, which a subtree shares.
 cdef struct Block:

@@ -1,0 +1,1 @@
+"""What `to_sklearn` does. Only this package may use scikit-learn's models and private names."""
