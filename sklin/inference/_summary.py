@@ -1,13 +1,12 @@
 """Inference on a fitted least-squares, logistic or Tweedie model."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from sklin._estimator.features import check_fitted, predict_features
 from sklin._estimator.parameters import Parameter, check_parameters, documented, one_of, real
+from sklin._estimator.pipelines import last_step, last_step_inputs
 from sklin._estimator.targets import (
     encode_labels,
     label_targets,
@@ -69,7 +68,10 @@ def summary(
     {parameters}
     """
     check_parameters("summary", SUMMARY, locals())
-    model, X, names = _unwrap(model, X)
+    whole, model = model, last_step(model)
+    _require_maximum_likelihood(model)
+    check_fitted(model)
+    X, names = last_step_inputs(whole, X)
     X = predict_features(model, X)
     weight = sample_weights(sample_weight, X.shape[0])
     loss, y = _loss_and_targets(model, y, weight, X.shape[0])
@@ -119,23 +121,6 @@ def summary(
         fit.deviance,
         fit.log_likelihood(),
     )
-
-
-def _unwrap(model: Any, X: Any) -> tuple[Any, Any, list[str]]:
-    """The last step of a Pipeline, the X that reaches it, and the names of its columns."""
-    names = None
-    while isinstance(model, Pipeline):
-        if len(model) > 1:
-            X = model[:-1].transform(X)
-            with suppress(AttributeError):  # not every transformer names its output
-                names = model[:-1].get_feature_names_out(names)
-        model = model[-1]
-    _require_maximum_likelihood(model)
-    check_fitted(model)
-    names = getattr(model, "feature_names_in_", names)
-    if names is None or len(names) != model.n_features_in_:
-        names = [f"x{j}" for j in range(model.n_features_in_)]
-    return model, X, list(map(str, names))
 
 
 def _require_maximum_likelihood(model: Any) -> None:

@@ -1,6 +1,7 @@
 """Linear models, with the names and parameters of `sklearn.linear_model`."""
 
 from sklin.linear_model._bayes import ARDRegression, BayesianRidge
+from sklin.linear_model._curve_display import CVCurveDisplay
 from sklin.linear_model._elastic_net import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from sklin.linear_model._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from sklin.linear_model._glm_cv import GammaRegressorCV, PoissonRegressorCV, TweedieRegressorCV
@@ -25,6 +26,7 @@ from sklin.linear_model._multi_task import (
 )
 from sklin.linear_model._offsets import OffsetScorer
 from sklin.linear_model._one_class import SGDOneClassSVM
+from sklin.linear_model._path_display import CoefficientPathDisplay
 from sklin.linear_model._paths import enet_path, lasso_path
 from sklin.linear_model._pursuit import (
     OrthogonalMatchingPursuit,
@@ -42,6 +44,8 @@ from sklin.linear_model._theil_sen import TheilSenRegressor
 __all__ = [
     "ARDRegression",
     "BayesianRidge",
+    "CVCurveDisplay",
+    "CoefficientPathDisplay",
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",

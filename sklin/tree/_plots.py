@@ -1,9 +1,10 @@
-"""Pictures by matplotlib, which is imported only when one is drawn."""
+"""Pictures of trees, by matplotlib."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklin import _plotting
 from sklin._estimator.features import check_fitted
 from sklin._estimator.parameters import check_parameters, documented
 from sklin.tree._boxes import Box, Boxes
@@ -64,19 +65,13 @@ def plot_tree(
     index = {box.node: i for i, box in enumerate(boxes)}
     parents = [index.get(box.parent, -1) for box in boxes]
 
-    pyplot = _pyplot()
+    pyplot = _plotting.pyplot()
     is_new = ax is None and not pyplot.get_fignums()
     ax = pyplot.figure().add_axes((0.01, 0.01, 0.98, 0.98)) if is_new else ax or pyplot.gca()
     ax.clear()
     ax.set_axis_off()
-    families = _font_families("".join(texts) + "".join(box.edge for box in boxes))
-    style = {
-        "family": families,
-        "parse_math": False,
-        "usetex": False,
-        "ha": "center",
-        "va": "center",
-    }
+    style = _plotting.literal_style("".join(texts) + "".join(box.edge for box in boxes))
+    style |= {"ha": "center", "va": "center"}
     size, drawing = _fit(
         ax, lambda size: _arrange(ax, boxes, texts, parents, style, size), fontsize, is_new
     )
@@ -127,34 +122,14 @@ def plot_pruning_curve(model: Any, *, ax: Any = None) -> Any:
     check_fitted(model)
     if not hasattr(model, "cv_loss_"):
         raise TypeError(f"Expected a cross-validated tree, but got {type(model).__name__}.")
-    ax = ax or _pyplot().gca()
-    leaves, loss, error, chosen = (
-        model.n_leaves_path_,
-        model.cv_loss_,
-        model.cv_se_,
-        model.best_index_,
-    )
-    (curve,) = ax.plot(leaves, loss, marker="." * (len(leaves) < 60), label="held-out loss")
-    band = {"color": curve.get_color(), "alpha": 0.2, "linewidth": 0}
-    ax.fill_between(leaves, loss - error, loss + error, label="± 1 standard error", **band)
-    ax.axhline(
-        (loss + error)[loss.argmin()], color="grey", linestyle=":", label="least + 1 standard error"
-    )
-    words = f"chosen: {leaves[chosen]} leaves, ccp_alpha = {model.ccp_alpha_:.3g}"
-    ax.plot(leaves[chosen], loss[chosen], "o", label=words)
+    ax = ax or _plotting.pyplot().gca()
+    leaves, chosen = model.n_leaves_path_, model.best_index_
+    choice = f"{leaves[chosen]} leaves, ccp_alpha = {model.ccp_alpha_:.3g}"
+    _plotting.draw_validation_curve(ax, leaves, model.cv_loss_, model.cv_se_, chosen, choice)
     measure = "error rate" if hasattr(model, "classes_") else f"{model.criterion} loss"
     ax.set(xscale="log", xlabel="leaves", ylabel=measure.replace("_error loss", " error"))
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.legend()
     return ax
-
-
-def _pyplot() -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install 'sklin[plot]'.") from error
-    return pyplot
 
 
 def _fit(ax: Any, arrange: Any, fontsize: int | None, may_grow: bool) -> tuple[float, _Drawing]:
@@ -209,20 +184,3 @@ def _arrange(
     x = centres(parents, widths)
     whole = np.array([(x + widths / 2).max(), bottoms[-1] + em / 2])
     return _Drawing(x, (bottoms - rows / 2)[depths], heights, whole)
-
-
-def _font_families(text: str) -> list[str]:
-    """The default fonts, then installed ones that have the letters which those lack."""
-    from matplotlib import font_manager, rcParams
-
-    def letters(path: Any) -> set[int]:
-        return set(font_manager.get_font(path).get_charmap())
-
-    families = list(rcParams["font.family"])
-    lacking = set(map(ord, text.replace("\n", "")))
-    lacking -= letters(font_manager.findfont(font_manager.FontProperties()))
-    for font in font_manager.fontManager.ttflist:
-        if lacking and "Last Resort" not in font.name and lacking & (found := letters(font.fname)):
-            families.append(font.name)
-            lacking -= found
-    return families
