@@ -102,7 +102,7 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
         return self
 
     def _solve_directly(self, problem: Squares, no_penalty: np.ndarray) -> direct.Solution | None:
-        if not direct.is_affordable(problem.design, passes=300, allowance=3e7):
+        if not direct.is_affordable(problem.design, passes=100, allowance=3e6):
             return None
         if not self.positive:
             return direct.solve(problem, no_penalty, self.tol)
