@@ -188,3 +188,20 @@ def test_group_lasso_cross_validation_and_its_progress_bar(capsys):
         model.mse_path_[4, 0], np.mean((refit.predict(X[:30]) - y[:30]) ** 2), rtol=1e-5
     )
     assert not lm.GroupLasso(3, model.alphas_[0] * 1.001).fit(X, y).coef_.any()
+
+
+@pytest.mark.parametrize("size", [5, 40])
+@pytest.mark.parametrize("positive", [False, True])
+def test_groups_of_long_correlated_columns_are_optimal(size, positive):
+    """Long columns get several steps within each block, unless the block is very wide."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(420, 1200))
+    X += np.roll(X, 1, 1)
+    X[:, 2] = 3
+    y = X[:, :50] @ rng.normal(size=50) + rng.normal(size=420)
+    model = lm.GroupLasso(size, 0.2, positive=positive, tol=1e-9, max_iter=5000).fit(X, y)
+    pulls = (X.T @ (y - model.predict(X)) / len(y)).reshape(-1, size) / (0.2 * size**0.5)
+    pulls, w = np.maximum(pulls, 0) if positive else pulls, model.coef_.reshape(-1, size)
+    used = w.any(1)
+    assert_allclose(pulls[used], w[used] / np.linalg.norm(w[used], axis=1)[:, None], atol=1e-5)
+    assert np.linalg.norm(pulls[~used], axis=1).max() <= 1

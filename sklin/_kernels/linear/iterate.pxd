@@ -8,6 +8,7 @@ cdef class Iterate:
     cdef const Py_ssize_t[::1] starts  # of each block's features; None if each is its own block
     cdef const double[::1] l1_factors, l2_factors
     cdef double[::1] memory
+    cdef double[:, ::1] block_grams  # for each feature, its products with those of its block
     cdef double* l1  # by block
     cdef double* l2
     cdef double* curvature  # by feature
@@ -34,6 +35,10 @@ cdef class Iterate:
         self, const double* trial, const double* nearby, double allowance
     ) except -1 nogil
     cdef double sweep(self) except -1 nogil
+    cdef void pull_within(
+        self, Py_ssize_t start, Py_ssize_t size, const double* at_w
+    ) noexcept nogil
+    cdef void shrink_block(self, Py_ssize_t block) noexcept nogil
     cdef double update_block(self, Py_ssize_t block) noexcept nogil
     cdef int measure(self) except -1 nogil
     cdef void bound_curvature(self) noexcept nogil

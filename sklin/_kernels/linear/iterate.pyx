@@ -15,6 +15,11 @@ from libc.string cimport memcpy, memset
 from sklin._kernels.common.interrupt cimport count_work
 from sklin._kernels.linear.quadratic cimport Quadratic
 
+cdef enum:
+    WIDEST = 32  # block whose Gram matrix is kept
+    STEP_COST = 400  # a visit to a column must cost this much for each extra step within its block
+    MOST_STEPS = 5
+
 
 cdef inline double _shrink(double value, double amount) noexcept nogil:
     return copysign(fabs(value) - amount, value) if fabs(value) > amount else 0
@@ -52,6 +57,7 @@ cdef class Iterate:
             self.curvature[j] = quadratic.square_norms[j]
             self.norms[j] = sqrt(quadratic.square_norms[j])
         if self.n_blocks < size:
+            self.block_grams = np.zeros((size, min(np.diff(starts).max(), WIDEST)))
             with nogil:
                 self.bound_curvature()
 
@@ -61,16 +67,25 @@ cdef class Iterate:
         Σ_l |G_jl| ‖a_j‖/‖a_l‖ does (Gershgorin on the correlations), in any units, and is exact
         for orthogonal columns. G is read off the pulls after a unit step from a null state.
         """
-        cdef Py_ssize_t block, j, other
+        cdef Py_ssize_t block, j, other, start, stop
+        cdef double entry
         memset(&self.quadratic.state[0, 0], 0, self.quadratic.state.shape[1] * sizeof(double))
         for block in range(self.n_blocks):
-            for j in range(self.first(block), self.first(block + 1)):
+            start, stop = self.first(block), self.first(block + 1)
+            for j in range(start, stop):
+                if self.norms[j] == 0:
+                    continue
+                if stop - start <= WIDEST:
+                    self.block_grams[j, j - start] = self.quadratic.square_norms[j]
                 self.quadratic.step(j, 0, 1)
-                for other in range(self.first(block), self.first(block + 1)):
-                    if other != j and self.norms[other] > 0:
-                        self.curvature[j] += (
-                            fabs(self.quadratic.pull(other, 0)) * self.norms[j] / self.norms[other]
-                        )
+                for other in range(j + 1, stop):
+                    if self.norms[other] > 0:
+                        entry = -self.quadratic.pull(other, 0)
+                        self.curvature[j] += fabs(entry) * self.norms[j] / self.norms[other]
+                        self.curvature[other] += fabs(entry) * self.norms[other] / self.norms[j]
+                        if stop - start <= WIDEST:
+                            self.block_grams[j, other - start] = entry
+                            self.block_grams[other, j - start] = entry
                 self.quadratic.step(j, 0, -1)
 
     cdef Py_ssize_t first(self, Py_ssize_t block) noexcept nogil:
@@ -175,21 +190,70 @@ cdef class Iterate:
         return progress
 
     cdef double update_block(self, Py_ssize_t block) noexcept nogil:
-        """A proximal step in the metric of the curvatures d.
+        """Proximal steps towards the block's minimum, and then one move of the quadratic.
 
-        With z = d w + pull, the new point is z t / ((d + l2) t + l1), where its norm t solves
-        φ(t) = Σ z² / ((d + l2) t + l1)² = 1. Newton's method on φ^(−½) rises to that root, and
-        needs one step if the d are equal.
+        Steps after the first read their pulls off the block's own Gram matrix, so they cost
+        little beside a visit to long columns.
         """
-        cdef Py_ssize_t j, task, i, k = self.n_tasks
+        cdef Py_ssize_t j, task, i, k = self.n_tasks, n_steps = 1
         cdef Py_ssize_t start = Iterate.first(self, block), stop = Iterate.first(self, block + 1)
-        cdef double l1 = self.l1[block], l2 = self.l2[block], t = 0, progress = 0
-        cdef double phi, slope, share, denominator, advance, new
+        cdef Py_ssize_t size = stop - start
+        cdef double change, progress = 0
+        cdef double at_w[WIDEST]
         cdef double* z = self.scratch
         for j in range(start, stop):
             for task in range(k):
+                z[j * k + task] = (
+                    self.quadratic.pull(j, task) + self.curvature[j] * self.w[j * k + task]
+                )
+        if k == 1 and 1 < size <= WIDEST:
+            n_steps += min(self.quadratic.step_cost(start) // STEP_COST, MOST_STEPS)
+            memcpy(at_w, z + start, size * sizeof(double))
+        self.shrink_block(block)
+        for _ in range(n_steps - 1):
+            if _norm(z + start, size) == 0:
+                break
+            self.pull_within(start, size, at_w)
+            self.shrink_block(block)
+        for j in range(start, stop):
+            for task in range(k):
                 i = j * k + task
-                z[i] = self.quadratic.pull(j, task) + self.curvature[j] * self.w[i]
+                change = z[i] - self.w[i]
+                if change != 0:
+                    self.quadratic.step(j, task, change)
+                    progress += self.curvature[j] * change * change
+                    self.w[i] = z[i]
+        return progress
+
+    cdef void pull_within(
+        self, Py_ssize_t start, Py_ssize_t size, const double* at_w
+    ) noexcept nogil:
+        """Turn a block's trial point in `scratch` into d × point + pull there, given that at w."""
+        cdef double moves[WIDEST]
+        cdef double z
+        cdef Py_ssize_t j, other
+        for j in range(size):
+            moves[j] = self.scratch[start + j] - self.w[start + j]
+        for j in range(size):
+            z = at_w[j] + self.curvature[start + j] * moves[j]
+            for other in range(size):
+                z -= self.block_grams[start + j, other] * moves[other]
+            self.scratch[start + j] = z
+
+    cdef void shrink_block(self, Py_ssize_t block) noexcept nogil:
+        """A proximal step in the metric of the curvatures d, in place in `scratch`.
+
+        From z = d w + pull, the new point is z t / ((d + l2) t + l1), where its norm t solves
+        φ(t) = Σ z² / ((d + l2) t + l1)² = 1. Newton's method on φ^(−½) rises to that root, and
+        needs one step if the d are equal.
+        """
+        cdef Py_ssize_t j, i, k = self.n_tasks
+        cdef Py_ssize_t start = Iterate.first(self, block), stop = Iterate.first(self, block + 1)
+        cdef double l1 = self.l1[block], l2 = self.l2[block], t = 0
+        cdef double phi, slope, share, denominator, advance
+        cdef double* z = self.scratch
+        for j in range(start, stop):
+            for i in range(j * k, (j + 1) * k):
                 if self.norms[j] == 0 or (self.positive and z[i] < 0):
                     z[i] = 0
         if l1 == 0:
@@ -207,14 +271,9 @@ cdef class Iterate:
                 if not advance > DBL_EPSILON * t:
                     break
         for j in range(start, stop):
-            for task in range(k):
-                i = j * k + task
-                new = z[i] * (t / ((self.curvature[j] + l2) * t + l1)) if z[i] != 0 and t > 0 else 0
-                if new != self.w[i]:
-                    self.quadratic.step(j, task, new - self.w[i])
-                    progress += self.curvature[j] * (new - self.w[i]) * (new - self.w[i])
-                    self.w[i] = new
-        return progress
+            share = t / ((self.curvature[j] + l2) * t + l1) if t > 0 and self.norms[j] > 0 else 0
+            for i in range(j * k, (j + 1) * k):
+                z[i] = z[i] * share + 0.0  # which turns −0 into 0
 
     cdef int measure(self) except -1 nogil:
         """Find the objective, two duality gaps and the active blocks.
