@@ -41,7 +41,7 @@ def convert_linear(model: Any) -> Any:
         for key, spellings in SPELLINGS.items()
         if isinstance(value := getattr(model, key, None), str) and value in spellings
     }
-    other = twin(model, getattr(linear_model, NEAREST.get(name, name)), **respelt)
+    other = twin(model, getattr(linear_model, NEAREST.get(name, name)), None, **respelt)
     if isinstance(model, SignedTargets) and hasattr(model, "classes_"):
         labels = np.eye(len(model.classes_), dtype=int) if model._multilabel else model.classes_
         other._label_binarizer = LabelBinarizer(neg_label=-1).fit(labels)

@@ -133,7 +133,7 @@ class CoefficientPathDisplay:
         sizes = np.abs(coefs).mean(1)
         moving = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         named, others = moving[:max_names], moving[max_names:]
-        points = np.stack(np.broadcast_arrays(alphas, coefs[others]), axis=-1)
+        points = [np.column_stack([alphas, coefs[j]]) for j in others]
         self.others_ = ax.add_collection(LineCollection(points, color="0.8", linewidth=0.7))
         self.lines_ = {int(j): ax.plot(alphas, coefs[j], label=names[j])[0] for j in named}
         artists, labels = list(self.lines_.values()), [names[j] for j in named]
