@@ -34,6 +34,11 @@ class SparseStorage(Storage):
     def of(cls, X: Any, shift: np.ndarray | None = None) -> "SparseStorage":
         return cls((X.data, X.indices, X.indptr), X.shape, X.format == "csr", shift)
 
+    @property
+    def block_rows(self) -> int:
+        # Two long vectors, read at random, would evict each other between short blocks.
+        return super().block_rows * (16 if self.shape[1] > 2**14 else 1)
+
     def times(self, v: np.ndarray) -> np.ndarray:
         return self._kernel_times(v) if self.is_csr else self._kernel_transposed_times(v)
 

@@ -18,15 +18,10 @@ class Fits(NamedTuple):
     slopes: np.ndarray  # len(columns) × m × k
     intercepts: np.ndarray  # m × k
 
-    def interpolated(self, knots: np.ndarray, at: np.ndarray) -> "Fits":
-        """The models between these, which stand at falling `knots`, and as the ends beyond them."""
-        place = np.interp(at, knots[::-1], np.arange(len(knots))[::-1])
-        before, share = place.astype(int), place[:, None] % 1
-        after = np.minimum(before + 1, len(knots) - 1)
-        slopes, intercepts = (
-            values.take(before, -2) * (1 - share) + values.take(after, -2) * share
-            for values in (self.slopes, self.intercepts)
-        )
+    def halved(self) -> "Fits":
+        """These models, with the mean of each two neighbours between them."""
+        doubled = (values.repeat(2, -2) for values in (self.slopes, self.intercepts))
+        slopes, intercepts = ((both[..., 1:, :] + both[..., :-1, :]) / 2 for both in doubled)
         return Fits(self.columns, slopes, intercepts)
 
 

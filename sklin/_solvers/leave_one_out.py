@@ -7,6 +7,7 @@ fit interpolates has zero for both, so at tiny penalties nothing cancels.
 
 import numpy as np
 
+from sklin._design.design import store
 from sklin._solvers.spectrum import Spectrum
 from sklin._threads import map_ranges
 
@@ -19,6 +20,7 @@ def leave_one_out(spectrum: Spectrum, l2: np.ndarray) -> np.ndarray:
     unfitted = l2 / (spectrum.values[:, None] ** 2 + l2)
     unfitted_targets = spectrum.projected[:, :, None] * unfitted[:, None]
     for_residuals = np.hstack([spectrum.projected, unfitted_targets.reshape(rank, k * len(l2))])
+    for_residuals = np.ascontiguousarray(for_residuals)
     for_leverages = np.hstack([np.ones((rank, 1)), unfitted])
     interpolates = rank == np.count_nonzero(roots) - design.centred
     out = np.empty((n, k, len(l2)))
@@ -26,7 +28,11 @@ def leave_one_out(spectrum: Spectrum, l2: np.ndarray) -> np.ndarray:
     def fill(start: int, stop: int) -> None:
         for rows in problem.row_blocks(start, stop, rank + for_residuals.shape[1]):
             u, root = spectrum.left_rows(rows), roots[rows]
-            fitted, leverages = u @ for_residuals, np.square(u) @ for_leverages
+            if not rank:
+                fitted, leverages = u @ for_residuals, u @ for_leverages
+            else:  # so few vectors are quicker without BLAS
+                fitted = store(u).times(for_residuals)
+                leverages = store(np.square(u)).times(for_leverages)
             residuals = root * problem.y[rows] - fitted[:, :k]
             slack = 1 - leverages[:, 0] - design.centred * root[:, 0] ** 2 / design.total_weight
             exact = (slack <= min(spectrum.error, 1e-8)) | interpolates

@@ -79,6 +79,17 @@ def least_angle(
     )  # fmt: skip
 
 
+def errors_between(knots: np.ndarray, errors: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """A path's squared error at these alphas, from its values at the falling knots and halfway
+    between them. It is a parabola on each piece, and taken as constant beyond the ends."""
+    place = np.interp(-alphas, -knots, np.arange(len(knots)))
+    piece, t = place.astype(int), place % 1
+    first, middle, last = (errors.take(2 * piece + step, mode="clip") for step in range(3))
+    return np.maximum(
+        first + t * (last - first) + t * (1 - t) * (4 * middle - 2 * (first + last)), 0
+    )
+
+
 def matching_pursuit(
     problem: Moments | Regression, max_size: int, tol: float | None = None, keep_path: bool = False
 ) -> Pursuit:

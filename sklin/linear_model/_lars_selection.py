@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.utils.metadata_routing import UNUSED
 
 from sklin._design.design import Design
-from sklin._design.splits import Fits, Splits
+from sklin._design.splits import Splits
 from sklin._estimator.base import fit_method
 from sklin._estimator.features import fit_features
 from sklin._estimator.folds import FOLDS, CrossValidated, choose_on_grid
 from sklin._estimator.parameters import NONE, VERBOSITY, Parameter, integer, one_of, real
 from sklin._estimator.progress import Progress
 from sklin._estimator.targets import real_targets, sample_weights
-from sklin._solvers.stepwise import EPSILON
+from sklin._solvers.stepwise import EPSILON, errors_between
 from sklin._threads import parallel_map, serial_blas
 from sklin.linear_model._base import make_design
 from sklin.linear_model._gram import gram_budget, make_problem, refuse_faint_data
@@ -96,16 +96,16 @@ class LarsCV(CrossValidated, LeastAngleModel):
         length = min(self.max_iter, *X.shape)
         work = len(folds) * length**2 * X.shape[1]
 
-        def follow(fold: int) -> tuple[np.ndarray, Fits]:
+        def validate(fold: int) -> tuple[np.ndarray, np.ndarray]:
+            """The knots, and the test errors at them and halfway between them."""
             training = splits.training(fold)
             knots = self._follow(training, self.max_iter)
+            errors = splits.errors(
+                fold, splits.compress(training, knots.coefs[:, :, None]).halved()
+            )
             if progress.advance:
                 progress.advance()
-            return knots.alphas, splits.compress(training, knots.coefs[:, :, None])
-
-        def validate(fold: int) -> np.ndarray:
-            knots, fits = paths[fold]
-            return splits.errors(fold, fits.interpolated(knots, alphas))
+            return knots.alphas, errors
 
         with serial_blas:
             design = make_design(X, weight, self.fit_intercept, self)
@@ -113,10 +113,10 @@ class LarsCV(CrossValidated, LeastAngleModel):
             splits = Splits(design, y[:, None], folds, budget)
             refuse_faint_data(design, splits.whole, 0)
             with Progress(self.verbose, type(self).__name__, len(folds)) as progress:
-                paths = parallel_map(follow, range(len(folds)), work)
+                paths = parallel_map(validate, range(len(folds)), work)
             alphas = np.unique(np.concatenate([knots for knots, _ in paths]))
             alphas = alphas[:: max(1, len(alphas) // self.max_n_alphas)]
-            errors = np.column_stack(parallel_map(validate, range(len(folds)), work))
+            errors = np.column_stack([errors_between(*path, alphas) for path in paths])
             self.alpha_ = alphas[::-1][choose_on_grid(errors[None, ::-1], self.rule)[1]]
             path = polished(self._follow(splits.whole, self.max_iter, self.alpha_), design, y)
         self.cv_alphas_, self.mse_path_ = alphas, errors

@@ -136,14 +136,20 @@ cdef class Compressed(Matrix):
             scratch[j] = self.singles[first + j]
         return Row(size, scratch, &self.indices[first])
 
-    cdef void prefetch_row(self, Py_ssize_t i) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t i, Py_ssize_t later) noexcept nogil:
         cdef Py_ssize_t j, first = self.starts[i]
-        for j in range(first, min(self.starts[i + 1] + 7, first + 128), 8):
+        cdef Py_ssize_t last = min(self.starts[i + 1], first + 128) - 1
+        cdef const char* values = <const char*>&self.doubles[0]
+        cdef Py_ssize_t itemsize = 8
+        if self.single:
+            values, itemsize = <const char*>&self.singles[0], 4
+        prefetch(&self.starts[later])
+        prefetch(&self.starts[later + 1])
+        for j in range(first, last, 8):
             prefetch(&self.indices[j])
-            if self.single:
-                prefetch(&self.singles[j])
-            else:
-                prefetch(&self.doubles[j])
+            prefetch(values + j * itemsize)
+        prefetch(&self.indices[last])
+        prefetch(values + last * itemsize)
 
     cdef Py_ssize_t line_size(self, Py_ssize_t i) noexcept nogil:
         return self.starts[i + 1] - self.starts[i]

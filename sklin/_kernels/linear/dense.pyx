@@ -187,10 +187,12 @@ cdef class Dense(Matrix):
 
         A few vectors are copied into groups of LANES, padded with zeros. More go to BLAS.
         """
-        cdef bint thin = k <= 2 * LANES, in_place = thin and not (self.single or self.shift)
+        cdef bint thin = k <= 2 * LANES
         cdef bint along = self.by_rows != transposed  # whether sums run along the lines
         cdef Py_ssize_t n_lines = stop - start if self.by_rows else self.n_columns
         cdef Py_ssize_t length = self.n_columns if self.by_rows else stop - start
+        cdef Py_ssize_t line_step = (self.row_bytes if self.by_rows else self.column_bytes) // 8
+        cdef bint in_place = length <= line_step < 1 << 30 and not (self.single or self.shift)
         cdef Py_ssize_t n_inner = length if along else n_lines
         cdef Py_ssize_t n_outer = n_lines if along else length
         cdef Py_ssize_t width = min(length, 256)
@@ -215,7 +217,7 @@ cdef class Dense(Matrix):
                 size = min(width, length - first)
                 if in_place:
                     x.values = <const double*>_part(self, line_0 + line, first_0 + first).values
-                    step = (self.row_bytes if self.by_rows else self.column_bytes) // 8
+                    step = line_step
                     x.ahead = size if width < length else lines * step
                 else:
                     x.values, step, x.ahead = tile, size, 0
@@ -258,7 +260,7 @@ cdef class Dense(Matrix):
             return Row(self.n_columns, <const double*>Dense.at(self, i, 0), NULL)
         return Row(self.n_columns, scratch, NULL)
 
-    cdef void prefetch_row(self, Py_ssize_t i) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t i, Py_ssize_t later) noexcept nogil:
         cdef Py_ssize_t offset
         if self.by_rows:
             for offset in range(0, min(self.n_columns * self.column_bytes + 56, 2048), 64):

@@ -55,7 +55,9 @@ cdef class Multipliers:
                 other = random_below(&self.random_state, i + 1)
                 self.order[i], self.order[other] = self.order[other], self.order[i]
             for i in range(size):
-                self.rows.X.prefetch_row(self.order[min(i + 4, size - 1)])
+                self.rows.X.prefetch_row(
+                    self.order[min(i + 4, size - 1)], self.order[min(i + 8, size - 1)]
+                )
                 count_work(&work, 64 + 4 * self.step(self.order[i]))
         return self.w.base.copy()
 

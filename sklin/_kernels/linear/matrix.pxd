@@ -22,7 +22,8 @@ cdef class Matrix:
 
     # One row in float64. `scratch` has room for n_columns values, and is used only if needed.
     cdef Row row(self, Py_ssize_t i, double* scratch) noexcept nogil
-    cdef void prefetch_row(self, Py_ssize_t i) noexcept nogil
+    # Ask for row i, and for whatever says where row `later` is, since that is a cache miss too.
+    cdef void prefetch_row(self, Py_ssize_t i, Py_ssize_t later) noexcept nogil
 
     # A line is what is stored contiguously: a column of Fortran order or CSC, or else a row.
     # `line_axpy` adds a · weight ∘ line to v, and takes NULL for weights of one.

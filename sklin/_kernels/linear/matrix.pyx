@@ -35,7 +35,7 @@ cdef class Matrix:
     cdef Row row(self, Py_ssize_t i, double* scratch) noexcept nogil:
         return Row(0, NULL, NULL)
 
-    cdef void prefetch_row(self, Py_ssize_t i) noexcept nogil:
+    cdef void prefetch_row(self, Py_ssize_t i, Py_ssize_t later) noexcept nogil:
         pass
 
     cdef Py_ssize_t line_size(self, Py_ssize_t i) noexcept nogil:

@@ -60,11 +60,15 @@ cdef inline void _lazy_scores(
 ) noexcept nogil:
     cdef Py_ssize_t entry, c
     cdef double* feature
-    for entry in range(row.size):
-        _catch_up(features + row.columns[entry] * (COEFS + 2 * k), k, now)
+    cdef double first = 0  # a sum in a register, which is all that one score needs
     for entry in range(row.size):
         feature = features + row.columns[entry] * (COEFS + 2 * k)
-        for c in range(k):
+        _catch_up(feature, k, now)
+        first += row.values[entry] * feature[COEFS]
+    z[0] += first
+    for entry in range(row.size if k > 1 else 0):
+        feature = features + row.columns[entry] * (COEFS + 2 * k)
+        for c in range(1, k):
             z[c] += row.values[entry] * feature[COEFS + c]
 
 
@@ -174,9 +178,11 @@ cdef class Averages:
         with nogil:
             self.draw_order()
             for step in range(size):
-                if step + AHEAD < size:
-                    self.rows.X.prefetch_row(self.order[step + AHEAD])
-                    prefetch(&self.records[self.order[step + AHEAD], 0])
+                if step + 2 * AHEAD < size:
+                    j = self.order[step + AHEAD]
+                    self.rows.X.prefetch_row(j, self.order[step + 2 * AHEAD])
+                    prefetch(&self.records[j, 0])
+                    prefetch(&self.records[j, SLOPES])
                 count_work(&work, 4 * self.k * (4 + self.step(self.order[step], step)))
             for j in range(self.p if self.dense else 0, self.p + 1):
                 _catch_up(&self.features[j, 0], self.k, size)

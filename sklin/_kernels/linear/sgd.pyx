@@ -255,7 +255,7 @@ cdef class Run:
         for position in range(count):
             if position + AHEAD < count:
                 i = self.order[position + AHEAD]
-                self.X.prefetch_row(i)
+                self.X.prefetch_row(i, self.order[min(position + 2 * AHEAD, count - 1)])
                 prefetch(&self.y[i])
                 if self.weighted:
                     prefetch(&self.weight[i])
