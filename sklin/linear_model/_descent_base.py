@@ -12,7 +12,7 @@ from sklin._design.splits import Splits
 from sklin._estimator.base import fit_method
 from sklin._estimator.features import Matrix, check_fitted, fit_features
 from sklin._estimator.folds import FOLDS, CrossValidated, choose_on_grid
-from sklin._estimator.parameters import VERBOSITY, Parameter
+from sklin._estimator.parameters import NONE, VERBOSITY, Parameter, integer
 from sklin._estimator.progress import Progress
 from sklin._estimator.targets import real_targets, sample_weights
 from sklin._solvers.elastic_net import Control, Path, solve_path
@@ -132,9 +132,15 @@ class DescentCV(CrossValidated, DescentModel):
         | FOLDS
         | {
             "l1_ratio": L1_RATIOS,
+            "alphas": GRID["alphas"]._replace(rule=GRID["alphas"].rule | NONE),
+            "n_alphas": Parameter(
+                integer("[1, inf)") | NONE, "The size of the grid, unless `alphas` lists it."
+            ),
             "verbose": Parameter(VERBOSITY, "Whether to show a progress bar."),
         }
     )
+
+    n_alphas: int | None = None
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
@@ -144,6 +150,7 @@ class DescentCV(CrossValidated, DescentModel):
         """
         routed = self._route(params, sample_weight)
         X, y, weight = self._inputs(X, y, sample_weight, self._multi_task)
+        alphas = self.alphas if np.ndim(self.alphas) else self.n_alphas or self.alphas or 100
         folds, ratios = self._folds(X, y, routed), l1_ratios(self.l1_ratio)
         penalty, control = self._penalty(X.shape[1]), self._control()
 
@@ -159,10 +166,7 @@ class DescentCV(CrossValidated, DescentModel):
             budget = gram_budget(design, 2 * passes_for(100), self.precompute)
             splits = Splits(design, y.reshape(len(y), -1), folds, budget)
             grids = np.array(
-                [
-                    alpha_grid(splits.whole, penalty, self.alphas, ratio, self.eps)
-                    for ratio in ratios
-                ]
+                [alpha_grid(splits.whole, penalty, alphas, ratio, self.eps) for ratio in ratios]
             )
             refuse_faint_data(design, splits.whole, grids.min())
             tasks = list(np.ndindex(len(ratios), len(folds)))

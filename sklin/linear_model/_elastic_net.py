@@ -143,6 +143,7 @@ class ElasticNetCV(DescentCV):
         *,
         l1_ratio: Any = 0.5,
         eps: float = 1e-3,
+        n_alphas: int | None = None,
         alphas: Any = 100,
         fit_intercept: bool = True,
         precompute: Any = "auto",
@@ -160,6 +161,7 @@ class ElasticNetCV(DescentCV):
     ) -> None:
         self.l1_ratio = l1_ratio
         self.eps = eps
+        self.n_alphas = n_alphas
         self.alphas = alphas
         self.fit_intercept = fit_intercept
         self.precompute = precompute
@@ -192,6 +194,7 @@ class LassoCV(DescentCV):
         self,
         *,
         eps: float = 1e-3,
+        n_alphas: int | None = None,
         alphas: Any = 100,
         fit_intercept: bool = True,
         precompute: Any = "auto",
@@ -208,6 +211,7 @@ class LassoCV(DescentCV):
         rule: str = "min",
     ) -> None:
         self.eps = eps
+        self.n_alphas = n_alphas
         self.alphas = alphas
         self.fit_intercept = fit_intercept
         self.precompute = precompute

@@ -117,6 +117,7 @@ class MultiTaskElasticNetCV(MultiTask, DescentCV):
         *,
         l1_ratio: Any = 0.5,
         eps: float = 1e-3,
+        n_alphas: int | None = None,
         alphas: Any = 100,
         fit_intercept: bool = True,
         max_iter: int = 1000,
@@ -132,6 +133,7 @@ class MultiTaskElasticNetCV(MultiTask, DescentCV):
     ) -> None:
         self.l1_ratio = l1_ratio
         self.eps = eps
+        self.n_alphas = n_alphas
         self.alphas = alphas
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
@@ -162,6 +164,7 @@ class MultiTaskLassoCV(MultiTask, DescentCV):
         self,
         *,
         eps: float = 1e-3,
+        n_alphas: int | None = None,
         alphas: Any = 100,
         fit_intercept: bool = True,
         max_iter: int = 1000,
@@ -176,6 +179,7 @@ class MultiTaskLassoCV(MultiTask, DescentCV):
         rule: str = "min",
     ) -> None:
         self.eps = eps
+        self.n_alphas = n_alphas
         self.alphas = alphas
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter

@@ -41,9 +41,10 @@ from sklin._solvers.iterative_squares import (
     conjugate_gradients,
 )
 from sklin._solvers.spectrum import decompose
-from sklin.linear_model._base import LinearModel, LinearRegressor
+from sklin.linear_model._base import LinearModel, LinearRegressor, make_design
 from sklin.linear_model._classifier import LinearClassifier
 from sklin.linear_model._parameters import COMMON
+from sklin.linear_model._penalties import PENALTIES, factors
 from sklin.linear_model._squares import (
     make_squares,
     refuse_faint_columns,
@@ -51,36 +52,40 @@ from sklin.linear_model._squares import (
     split_unit,
 )
 
-RIDGE = COMMON | {
-    "alpha": Parameter(
-        real("[0, inf)") | ARRAY, "The strength of the penalty, or one for each target."
-    ),
-    "solver": Parameter(
-        one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
-        """The default is direct, unless X is sparse and large enough for "sparse_cg" to be quicker.
+RIDGE = (
+    COMMON
+    | PENALTIES
+    | {
+        "alpha": Parameter(
+            real("[0, inf)") | ARRAY, "The strength of the penalty, or one for each target."
+        ),
+        "solver": Parameter(
+            one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
+            """The default is direct, unless X is sparse and so large that "sparse_cg" wins.
         "cholesky" turns to "svd" if X is too ill-conditioned for it. "lbfgs" is for `positive`.""",
-    ),
-    "max_iter": Parameter(
-        NONE | integer("[1, inf)"),
-        """The most iterations of an iterative solver. By default 1000, plus 100,000 / n_samples
+        ),
+        "max_iter": Parameter(
+            NONE | integer("[1, inf)"),
+            """The most iterations of an iterative solver. By default 1000, plus 100,000 / n_samples
         for "sag" and "saga", or plus ten times the shorter side of X for the others.""",
-    ),
-    "tol": Parameter(
-        real("[0, inf)"),
-        """An iterative solver stops once the objective is within this fraction of its minimum,
+        ),
+        "tol": Parameter(
+            real("[0, inf)"),
+            """An iterative solver stops once the objective is within this fraction of its minimum,
         and the gradient on scaled columns has shrunk by as much.""",
-    ),
-    "class_weight": Parameter(
-        NONE | instance("dict", dict) | one_of("balanced"),
-        'A weight for each class\'s rows. "balanced" gives all classes the same total weight.',
-    ),
-    "verbose": Parameter(VERBOSITY, 'Whether "sag" and "saga" show a progress bar.'),
-    "return_n_iter": Parameter(BOOL, "Whether to return `n_iter_` too."),
-    "return_intercept": Parameter(BOOL, "Whether to fit an intercept, and return it last."),
-    "check_input": Parameter(
-        BOOL, "False permits skipping the checks, which are made all the same."
-    ),
-}
+        ),
+        "class_weight": Parameter(
+            NONE | instance("dict", dict) | one_of("balanced"),
+            'A weight for each class\'s rows. "balanced" gives all classes the same total weight.',
+        ),
+        "verbose": Parameter(VERBOSITY, 'Whether "sag" and "saga" show a progress bar.'),
+        "return_n_iter": Parameter(BOOL, "Whether to return `n_iter_` too."),
+        "return_intercept": Parameter(BOOL, "Whether to fit an intercept, and return it last."),
+        "check_input": Parameter(
+            BOOL, "False permits skipping the checks, which are made all the same."
+        ),
+    }
+)
 _BY_PRODUCTS = {"sparse_cg": conjugate_gradients, "lsqr": bidiagonalisation, "lbfgs": bounded_lbfgs}
 
 
@@ -172,10 +177,31 @@ class RidgeModel(LinearModel):
         y = real_targets(y, X.shape[0], multi_output=True)
         return y, sample_weights(sample_weight, len(y))
 
-    def _store_ridge(self, problem: Squares, coef: np.ndarray, y_ndim: int, dtype: Any) -> None:
+    def _scaled_problem(
+        self, X: Matrix, y: np.ndarray, weight: np.ndarray | None, l2: float
+    ) -> tuple[Squares, np.ndarray | None]:
+        """The problem on a copy of X whose columns are scaled to make their penalties equal, and
+        those scales; or without `penalty_factor`, on X itself.
+
+        An unpenalised column is made so large that a penalty of `l2` is lost in its rounding.
+        """
+        shares = factors(self.penalty_factor, X.shape[1])
+        if shares is None:
+            return make_squares(X, y, weight, self.fit_intercept, self), None
+        norms = make_design(X, weight, self.fit_intercept, self).square_norms
+        negligible = np.where(norms > 0, 1e-18 * norms / (l2 or 1), 1)
+        scales = np.maximum(shares, negligible, where=shares == 0, out=shares.copy()) ** -0.5
+        scaled = X * scales if isinstance(X, np.ndarray) else to_matrix(X.multiply(scales))
+        return make_squares(scaled, y, weight, self.fit_intercept, self), scales
+
+    def _store_ridge(
+        self, problem: Squares, coef: np.ndarray, scales: np.ndarray | None, y_ndim: int, dtype: Any
+    ) -> None:
         y_mean = problem.y_origin if y_ndim == 2 else problem.y_origin[0]
-        slopes = coef[:, 0] if coef.shape[1] == 1 else coef.T
-        self._store_solution(slopes, problem.x_mean, y_mean, dtype)
+        slopes, x_mean = coef[:, 0] if coef.shape[1] == 1 else coef.T, problem.x_mean
+        if scales is not None:
+            slopes, x_mean = slopes * scales, x_mean / scales
+        self._store_solution(slopes, x_mean, y_mean, dtype)
         if not problem.design.centred:
             self.intercept_ = 0.0
 
@@ -200,11 +226,11 @@ class SignedTargets(LinearClassifier, RidgeModel):
             n_classes = len(self.classes_)
             members = codes[:, None] == (np.arange(n_classes) if n_classes > 2 else 1)
         if self.class_weight is not None:
-            factors = np.ones(len(labels))
+            shares = np.ones(len(labels))
             for column in labels.reshape(len(labels), -1).T:
                 classes, codes = encode_labels(column)
-                factors *= class_weights(self.class_weight, classes, codes, weight)[codes]
-            weight = sample_weights(factors if weight is None else factors * weight, len(labels))
+                shares *= class_weights(self.class_weight, classes, codes, weight)[codes]
+            weight = sample_weights(shares if weight is None else shares * weight, len(labels))
         return np.where(members, 1.0, -1.0), weight
 
     def predict(self, X: Any) -> np.ndarray:
@@ -228,13 +254,13 @@ class _SingleRidge(RidgeModel):
         X = fit_features(self, X)
         y, weight = self._pose(X, y, sample_weight)
         weight, unit = split_unit(weight)
-        problem = make_squares(X, y, weight, self.fit_intercept, self)
-        l2 = _for_each_target(self.alpha, problem.y.shape[1]) / unit
+        l2 = _for_each_target(self.alpha, y.size // len(y)) / unit
+        problem, scales = self._scaled_problem(X, y, weight, l2.max())
         coef, self.solver_, self.n_iter_ = solve_ridge(
             problem, l2, self.solver, self.positive, self.tol, self.max_iter, self.random_state,
             self.verbose,
         )  # fmt: skip
-        self._store_ridge(problem, coef, y.ndim, X.dtype)
+        self._store_ridge(problem, coef, scales, y.ndim, X.dtype)
         return self
 
 
@@ -273,6 +299,7 @@ class Ridge(MultiOutputMixin, LinearRegressor, _SingleRidge):
         positive: bool = False,
         random_state: Any = None,
         verbose: bool | int = 0,
+        penalty_factor: Any = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -283,6 +310,7 @@ class Ridge(MultiOutputMixin, LinearRegressor, _SingleRidge):
         self.positive = positive
         self.random_state = random_state
         self.verbose = verbose
+        self.penalty_factor = penalty_factor
 
 
 class RidgeClassifier(SignedTargets, _SingleRidge):
@@ -309,6 +337,7 @@ class RidgeClassifier(SignedTargets, _SingleRidge):
         positive: bool = False,
         random_state: Any = None,
         verbose: bool | int = 0,
+        penalty_factor: Any = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -320,6 +349,7 @@ class RidgeClassifier(SignedTargets, _SingleRidge):
         self.positive = positive
         self.random_state = random_state
         self.verbose = verbose
+        self.penalty_factor = penalty_factor
 
 
 @documented(RIDGE)

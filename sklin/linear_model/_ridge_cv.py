@@ -28,7 +28,7 @@ from sklin.linear_model._ridge import (
     checked_alphas,
     solve_ridge,
 )
-from sklin.linear_model._squares import make_squares, split_unit
+from sklin.linear_model._squares import split_unit
 
 RIDGE_CV = RIDGE | {
     "alphas": Parameter(
@@ -49,6 +49,7 @@ RIDGE_CV = RIDGE | {
         """With "svd", leave-one-out uses an orthogonal factorisation of X. Otherwise it does so
         only if a Gram matrix would be inaccurate.""",
     ),
+    "rule": FOLDS["rule"],
     "store_cv_results": Parameter(BOOL, "Whether leave-one-out keeps `cv_results_`."),
     "alpha_per_target": Parameter(BOOL, "Whether leave-one-out chooses for each target apart."),
 }
@@ -104,14 +105,14 @@ class _RidgeSearch(CrossValidated, RidgeModel):
             truth = np.asarray(y.toarray() if sp.issparse(y) else y)
         truth = truth.ravel() if truth.size == len(truth) else truth
         weight, unit = split_unit(weight)
-        problem = make_squares(X, targets, weight, self.fit_intercept, self)
+        problem, scales = self._scaled_problem(X, targets, weight, alphas.max() / unit)
         self.__dict__.pop("cv_results_", None)
         with direct.blas_threads(problem.design):
             if self.cv is None:
                 coef = self._leave_one_out(problem, alphas, unit, truth, routed, targets.ndim)
             else:
-                coef = self._search_folds(X, problem, alphas, unit, truth, routed)
-        self._store_ridge(problem, coef, targets.ndim, X.dtype)
+                coef = self._search_folds(X, problem, scales, alphas, unit, truth, routed)
+        self._store_ridge(problem, coef, scales, targets.ndim, X.dtype)
         return self
 
     def _leave_one_out(
@@ -123,6 +124,8 @@ class _RidgeSearch(CrossValidated, RidgeModel):
         routed: Routed,
         y_ndim: int,
     ) -> np.ndarray:
+        if self.rule != "min" and self.scoring is not None:
+            raise ValueError("rule='1se' needs a score for each fold. Set cv, or drop scoring.")
         if not alphas.all():
             raise ValueError("Leave-one-out needs alphas above zero. To try zero, set cv.")
         if np.count_nonzero(problem.roots) < 2:
@@ -144,11 +147,21 @@ class _RidgeSearch(CrossValidated, RidgeModel):
         if self.store_cv_results:
             results = results**2 if self.scoring is None else results
             self.cv_results_ = results[:, 0] if y_ndim == 1 else results
-        best = [choose(-row[:, None]) for row in scores]
+        if self.rule == "min":
+            best = [choose(-row[:, None]) for row in scores]
+        else:  # each row that has weight is a fold
+            squares = results[problem.roots[:, 0] > 0] ** (1 if self.store_cv_results else 2)
+            squares = squares if apart else squares.mean(1, keepdims=True)
+            best = [self._choose(alphas, errors) for errors in squares.transpose(1, 2, 0)]
         chosen, best_scores = alphas[best], scores[range(len(best)), best]
         self.alpha_ = chosen if apart else float(chosen[0])
         self.best_score_ = best_scores if apart else float(best_scores[0])
         return direct.solve_by_spectrum(spectrum, np.resize(chosen / unit, k)).coef
+
+    def _choose(self, alphas: np.ndarray, errors: np.ndarray) -> int:
+        """The index that `rule` picks, given n_alphas × n_folds errors."""
+        order = np.arange(len(alphas)) if self.rule == "min" else np.argsort(-alphas)
+        return int(order[choose(errors[order], self.rule)])
 
     def _score_given(
         self, predictions: np.ndarray, truth: np.ndarray, routed: Routed
@@ -164,6 +177,7 @@ class _RidgeSearch(CrossValidated, RidgeModel):
         self,
         X: Matrix,
         problem: Squares,
+        scales: np.ndarray | None,
         alphas: np.ndarray,
         unit: float,
         truth: np.ndarray,
@@ -183,10 +197,10 @@ class _RidgeSearch(CrossValidated, RidgeModel):
             held_out, extras = (X[test], truth[test]), for_rows(routed.score, test, len(truth))
             for index, l2 in enumerate(alphas / unit):
                 coef = spectrum.ridge(l2) if spectrum else solve_ridge(train, np.full(k, l2)).coef
-                model._store_ridge(train, coef, 2, float)
+                model._store_ridge(train, coef, scales, 2, float)
                 scores[index, fold] = scorer(model, *held_out, **extras)
         # R² is undefined on a single row, and its scorer has said so. As a grid search does, go on.
-        best = 0 if np.isnan(scores.mean(1)).all() else choose(-scores)
+        best = 0 if np.isnan(scores.mean(1)).all() else self._choose(alphas, -scores)
         self.alpha_, self.best_score_ = float(alphas[best]), float(scores[best].mean())
         return solve_ridge(problem, np.full(k, self.alpha_ / unit)).coef
 
@@ -227,6 +241,8 @@ class RidgeCV(MultiOutputMixin, LinearRegressor, _RidgeSearch):
         gcv_mode: str | None = None,
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
+        penalty_factor: Any = None,
+        rule: str = "min",
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
@@ -235,6 +251,8 @@ class RidgeCV(MultiOutputMixin, LinearRegressor, _RidgeSearch):
         self.gcv_mode = gcv_mode
         self.store_cv_results = store_cv_results
         self.alpha_per_target = alpha_per_target
+        self.penalty_factor = penalty_factor
+        self.rule = rule
 
 
 class RidgeClassifierCV(SignedTargets, _RidgeSearch):
@@ -256,6 +274,8 @@ class RidgeClassifierCV(SignedTargets, _RidgeSearch):
         cv: Any = None,
         class_weight: Any = None,
         store_cv_results: bool = False,
+        penalty_factor: Any = None,
+        rule: str = "min",
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
@@ -263,3 +283,5 @@ class RidgeClassifierCV(SignedTargets, _RidgeSearch):
         self.cv = cv
         self.class_weight = class_weight
         self.store_cv_results = store_cv_results
+        self.penalty_factor = penalty_factor
+        self.rule = rule

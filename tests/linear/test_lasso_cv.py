@@ -63,3 +63,8 @@ def test_tasks_share_their_features():
 def test_refusals(model, weight, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*problem(20, 8), weight)
+
+
+def test_n_alphas_sizes_the_grid():
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    assert len(LassoCV(n_alphas=7, alphas=None).fit(X, X[:, 0]).alphas_) == 7
