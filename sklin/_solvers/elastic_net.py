@@ -136,6 +136,7 @@ class _GrowingSearch:
         # For each block, the l1 below which it wants to enter, and whether it is in use.
         self.entry = self.penalty.entry_strengths(working_set.correlation)
         self.in_use = self.penalty.norms(coefs[0]) > 0
+        self.block_size = p / len(self.entry)  # on average
 
     def run(self, advance: Callable[[int], None] | None) -> None:
         if self.in_use.any():
@@ -163,12 +164,14 @@ class _GrowingSearch:
         self.in_use |= self.entry == np.inf
         n_used = int(np.count_nonzero(self.in_use))
         entry = np.where(self.in_use, -1, self.entry)
+        least = math.ceil((300 if n_penalties > 1 else self.least_growth) / self.block_size)
         if n_penalties > 1:  # along a path the support grows gently
-            room = max(300, n_used // 2)
+            room = max(least, n_used // 2)
         elif n_used > 0.85 * len(self.working_set.blocks):  # nearly all that were offered are used
-            room = max(self.least_growth, 3 * n_used)
+            most = int(self.working_set.design.shape[0] / self.block_size)  # rarely more are
+            room = max(least, n_used, min(3 * n_used, most))
         else:
-            room = max(self.least_growth, n_used)
+            room = max(least, n_used)
         candidates = np.flatnonzero(entry >= NEAR * last_l1)
         if len(candidates) > room or not (len(candidates) or n_used):
             candidates = np.argpartition(-entry, min(room, len(entry) - 1))[:room]
@@ -183,7 +186,7 @@ class _GrowingSearch:
         self.working_set.choose(np.flatnonzero(chosen), n_penalties, self.reports[self.solved, 0])
         n_breaches = int(np.count_nonzero(entry > first_l1))
         return bool(chosen.all()) or n_breaches <= (
-            room if n_penalties > 1 else max(8, n_used // 8)
+            room if n_penalties > 1 else max(8 / self.block_size, n_used // 8)
         )
 
     def solve(self, stop: int, tol: float) -> np.ndarray:

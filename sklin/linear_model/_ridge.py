@@ -141,7 +141,8 @@ def _iterate(
     if solver in _BY_PRODUCTS:
         coef, n_iter = solve_iteratively(_BY_PRODUCTS[solver], problem, l2, tol, max_iter)
         return RidgeFit(coef, solver, n_iter if solver == "lsqr" else None)
-    epochs = max_iter or 1000 + 100_000 // len(problem.y)  # an epoch of few rows gets little done
+    # An epoch of few rows gets little done, and those of no weight take no part in it.
+    epochs = max_iter or 1000 + 100_000 // int(np.count_nonzero(problem.roots))
     with Progress(verbose, "Ridge", epochs * len(l2)) as progress:
         method = partial(
             average_gradients, saga=solver == "saga", seed=draw_seed(seed), advance=progress.advance

@@ -169,6 +169,9 @@ cdef class Iterate:
         cdef double z, change, new, progress = 0
         for position in range(self.n_active):
             j = self.active[position]
+            self.quadratic.upcoming = Iterate.first(
+                self, self.active[min(position + 1, self.n_active - 1)]
+            )
             if not self.scalar:
                 progress += self.update_block(j)
                 self.spend(
@@ -176,7 +179,6 @@ cdef class Iterate:
                     * (self.first(j + 1) - self.first(j)) * self.n_tasks
                 )
                 continue
-            self.quadratic.upcoming = self.active[min(position + 1, self.n_active - 1)]
             z = self.quadratic.pull(j, 0) + self.curvature[j] * self.w[j]
             if self.positive and z < 0:
                 z = 0
@@ -223,6 +225,7 @@ cdef class Iterate:
                     self.quadratic.step(j, task, change)
                     progress += self.curvature[j] * change * change
                     self.w[i] = z[i]
+            self.quadratic.upcoming = min(self.quadratic.upcoming + 1, self.quadratic.size - 1)
         return progress
 
     cdef void pull_within(
