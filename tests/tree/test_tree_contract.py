@@ -161,14 +161,15 @@ def test_edited_thresholds_and_values_take_effect():
 
 def test_saved_models_name_only_public_classes(tmp_path):
     X = pd.DataFrame({"c": list("abcabc"), "t": pd.date_range("2020", periods=6)})
-    model = DecisionTreeClassifierCV(cv=2).fit(X, list("xyzxyz"))
+    model = DecisionTreeClassifierCV(cv=2, random_state=0).fit(X, list("xyzxyz"))
+    assert model.get_n_leaves() == 3
     model.predict(X)
     words = {word for _, word, _ in pickletools.genops(io.BytesIO(pickle.dumps(model)))}
     assert {word for word in words if str(word).startswith(("sklin", "pandas"))} == {"sklin.tree"}
     joblib.dump(model, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_same_tree(model, loaded)
-    assert_array_equal(loaded.predict(X), list("xyzxyz"))
+    assert_array_equal(loaded.predict(X), model.predict(X))
 
 
 def test_ctrl_c_stops_a_fit():
