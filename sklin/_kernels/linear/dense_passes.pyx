@@ -225,7 +225,7 @@ def copy_columns(
 ):
     """out[:, start:stop] = X[start:stop, columns]ᵀ, in bands of rows that fill a cache line."""
     cdef Py_ssize_t i, j, column, end, work = 0
-    cdef Py_ssize_t band = 16 if X.strides[0] > X.strides[1] else stop - start
+    cdef Py_ssize_t band = 64 // sizeof(floating) if X.strides[0] > X.strides[1] else stop - start
     with nogil:
         while start < stop:
             end = min(start + band, stop)
